@@ -1,0 +1,111 @@
+/* Moving rows between the caller's arrays and the driver's blocks. */
+#pragma once
+
+#include <string.h>
+
+#include "arena.h"
+#include "driver.h"
+#include "simd/vec.h"
+
+/* Rows in a block: enough to hide the cost of a call, few enough to stay in the L1 cache. */
+enum { BLOCK = 128 };
+
+#define EACH_TYPE(CASE)                                                          \
+    CASE(FO_FLOAT64, double) CASE(FO_FLOAT32, float) CASE(FO_INT64, int64_t)     \
+    CASE(FO_INT32, int32_t) CASE(FO_INT16, int16_t) CASE(FO_INT8, int8_t)        \
+    CASE(FO_UINT8, uint8_t)
+
+typedef double unaligned_vec __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
+
+/* An operand together with its array, which is aligned and C-contiguous once it is read. */
+typedef struct {
+    const fo_operand *layout;
+    fo_array array;
+    size_t size;
+} operand;
+
+static inline size_t vectors_for(size_t rows) { return (rows + LANES - 1) / LANES; }
+
+static inline size_t item_size(int64_t type) {
+#define CASE(code, item) if (type == code) return sizeof(item);
+    EACH_TYPE(CASE)
+#undef CASE
+    return 0;
+}
+
+/* Copies an array that is strided or unaligned. False if memory has run out. */
+static inline bool make_contiguous(operand *source, arena *memory) {
+    const intptr_t *shape = source->array.shape, *strides = source->array.strides;
+    int ndim = (int)source->layout->ndim;
+    size_t item = item_size(source->layout->type);
+    if (!strides) return true;
+    bool usable = ((uintptr_t)source->array.data & (item - 1)) == 0;
+    intptr_t expected = (intptr_t)item;
+    for (int d = ndim - 1; d >= 0; expected *= shape[d--])
+        usable &= shape[d] == 1 || strides[d] == expected;
+    source->array.strides = NULL;
+    if (usable) return true;
+
+    char *copy = allocate(memory, source->size * item);
+    if (!copy) return false;
+    intptr_t place[FO_MAX_DIMS] = {0}, offset = 0;
+    for (size_t i = 0; i < source->size; i++) {
+        const char *from = (const char *)source->array.data + offset;
+        if (item == 8) memcpy(copy + 8 * i, from, 8);
+        else memcpy(copy + item * i, from, item);
+        for (int d = ndim - 1; d >= 0; d--) {
+            offset += strides[d];
+            if (++place[d] < shape[d]) break;
+            offset -= strides[d] * shape[d];
+            place[d] = 0;
+        }
+    }
+    source->array.data = copy;
+    return true;
+}
+
+/* Spare lanes repeat the last row, so that they never send a vector down a careful path. */
+static inline void pad(double *column, size_t rows) {
+    for (size_t i = rows; i % LANES; i++) column[i] = column[rows - 1];
+}
+
+static inline void load(const operand *source, size_t start, size_t rows, double *column) {
+    size_t i = 0;
+    if (source->layout->type == FO_FLOAT64) {
+        const double *from = (const double *)source->array.data + start;
+        for (; i + LANES <= rows; i += LANES)
+            *(vec *)(column + i) = *(const unaligned_vec *)(from + i);
+    }
+    switch (source->layout->type) {
+#define CASE(code, item)                                                                 \
+    case code:                                                                           \
+        for (; i < rows; i++) column[i] = (double)((const item *)source->array.data)[start + i]; \
+        break;
+        EACH_TYPE(CASE)
+#undef CASE
+    }
+    pad(column, rows);
+}
+
+static inline void store(const double *column, size_t rows, double *to) {
+    size_t i = 0;
+    for (; i + LANES <= rows; i += LANES) *(unaligned_vec *)(to + i) = *(const vec *)(column + i);
+    for (; i < rows; i++) to[i] = column[i];
+}
+
+static inline vec sum(const double *column, size_t rows) {
+    vec even = {0}, odd = {0};
+    size_t i = 0;
+    for (; i + 2 * LANES <= rows; i += 2 * LANES) {
+        even += *(const vec *)(column + i);
+        odd += *(const vec *)(column + i + LANES);
+    }
+    for (; i + LANES <= rows; i += LANES) even += *(const vec *)(column + i);
+    double rest = 0;
+    for (; i < rows; i++) rest += column[i];
+    return (even + odd) + (vec){rest};
+}
+
+static inline void fill(vec *column, size_t vectors, double value) {
+    for (size_t i = 0; i < vectors; i++) column[i] = splat(value);
+}

@@ -1,0 +1,1 @@
+"""Kernels and the programs that run them. Nothing here imports PyTensor or PyMC."""

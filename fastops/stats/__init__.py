@@ -1,0 +1,21 @@
+"""The kernels on NumPy arrays, one object for each likelihood: `fo.stats.truncated_normal`.
+
+Importing this loads neither PyMC nor PyTensor.
+"""
+
+from typing import Any
+
+from fastops.core.kernel import built_in, likelihood_names
+from fastops.stats.likelihood import likelihood_of
+
+__all__ = likelihood_names()
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return globals().setdefault(name, likelihood_of(built_in(name)))
+
+
+def __dir__() -> list[str]:
+    return __all__
