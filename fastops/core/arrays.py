@@ -89,9 +89,8 @@ def _density(
     kernel: Kernel, pattern: _Pattern, partials: tuple[int, ...], linked: tuple
 ) -> np.ndarray:
     ndim, inputs = _inputs(pattern)
-    columns = program.kernel_columns(kernel, dict(enumerate(map(program.load, inputs))))
-    wanted = [_core.RESULT, *(_core.FIRST_PARTIAL + i for i in partials)]
-    outputs = [Output(columns[column], tuple(range(ndim))) for column in wanted]
+    logp, slopes = program.density(kernel, [program.load(array) for array in inputs])
+    outputs = [Output(value, tuple(range(ndim))) for value in [logp, *map(slopes.get, partials)]]
     return program.assemble(kernel, ndim, inputs, [*outputs, Output(None)], linked).array
 
 

@@ -111,6 +111,13 @@ def kernel_columns(kernel: Kernel, inputs: Mapping[int, Value]) -> dict[int, Val
     return columns
 
 
+def density(kernel: Kernel, inputs: Sequence[Value]) -> tuple[Value, dict[int, Value]]:
+    """A kernel's result, and its partials by the number of the input."""
+    columns = kernel_columns(kernel, dict(enumerate(inputs)))
+    partials = {i: columns[_core.FIRST_PARTIAL + i] for i in kernel.differentiable}
+    return columns[_core.RESULT], partials
+
+
 def draw(kernel: Kernel, parameters: Sequence[Value]) -> Value:
     """A random value for each row."""
     if kernel.draw is None:

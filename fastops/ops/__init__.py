@@ -1,0 +1,22 @@
+"""The bare Ops, one logp a row: `fo.ops.truncated_normal_logp(value, mu, sigma, lower, upper)`.
+
+They serve as the `logp` of `pm.CustomDist`, in `pm.Potential` and in plain PyTensor.
+"""
+
+from typing import Any
+
+from fastops.core.kernel import built_in, likelihood_names
+from fastops.ops import numba_bridge  # noqa: F401  (they register themselves)
+from fastops.ops.density import logp_function
+
+__all__ = [f"{name}_logp" for name in likelihood_names()]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return globals().setdefault(name, logp_function(built_in(name.removesuffix("_logp"))))
+
+
+def __dir__() -> list[str]:
+    return __all__
