@@ -53,6 +53,12 @@ class Kernel:
             inputs.append(parameter.default if value is None else value)
         return inputs
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Kernel) and other.name == self.name
+
+    def __hash__(self) -> int:
+        return self.identifier
+
     def __reduce__(self) -> tuple[Callable, tuple]:
         return self._reload
 

@@ -188,7 +188,7 @@ def _sum_to(x: Variable, rows: Variable) -> Variable:
     spanned = row_axes(x, rows.ndim)
     axes = [axis for axis in range(rows.ndim) if axis not in spanned]
     if axes:
-        rows = rows.sum(axes, keepdims=True).dimshuffle(range(rows.ndim - x.ndim, rows.ndim))
+        rows = rows.sum(axes, keepdims=True).dimshuffle(*range(rows.ndim - x.ndim, rows.ndim))
     return rows.astype(x.dtype)
 
 
