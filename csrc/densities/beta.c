@@ -1,0 +1,92 @@
+/* The beta distribution: log p = (a - 1) log y + (b - 1) log(1 - y) - log B(a, b).
+ *
+ * That sum is the main path. Its terms grow with the shapes while the result does not, so large
+ * shapes take the form in beta.h. The value may come as a logit, as that of a free variable does.
+ */
+#include "beta.h"
+
+#include "kernel.h"
+#include "random/beta.h"
+
+/* Up to this alpha + beta, the plain sum loses less than 5e-13. */
+#define LARGEST_PLAIN_TOTAL 1000.0
+
+enum { VALUE, ALPHA, BETA, LOG_Y, LOG_COMPLEMENT, LOG_NORMALISER, SLOPE_A, SLOPE_B };
+
+TERMS(logs, COLUMNS(VALUE), COLUMNS(LOG_Y, LOG_COMPLEMENT)) {
+    probability y = read_probability(x[VALUE], LINKED(VALUE));
+    x[LOG_Y] = y.log;
+    x[LOG_COMPLEMENT] = y.log_complement;
+}
+
+/* -log B(a, b) and its partials. It is NaN wherever the main path must not be used. */
+TERMS(shapes, COLUMNS(ALPHA, BETA), SPAN(LOG_NORMALISER, SLOPE_B)) {
+    vec total = x[ALPHA] + x[BETA];
+    gamma_parts a = split_gamma(x[ALPHA]), b = split_gamma(x[BETA]), s = split_gamma(total);
+    vec log_a = vlog(s.shifted * a.inverse_shifted), log_b = vlog(s.shifted * b.inverse_shifted);
+    vec factors = s.factor * a.inverse_factor * b.inverse_factor * vsqrt(s.shifted);
+    vec log_normaliser =
+        (x[ALPHA] - 0.5) * log_a + (x[BETA] - 0.5) * log_b + (GAMMA_SHIFT + vlog(factors));
+    mask plain = (x[ALPHA] > 0) & (x[BETA] > 0) & (total <= LARGEST_PLAIN_TOTAL);
+    x[LOG_NORMALISER] = where(plain, log_normaliser, NOT_A_NUMBER);
+    x[SLOPE_A] = log_a + (s.slope - a.slope);
+    x[SLOPE_B] = log_b + (s.slope - b.slope);
+}
+
+typedef struct {
+    shape_result density;
+    vec d_value;
+} careful_result;
+
+/* For large shapes, and for values of 0 and 1 or beyond. */
+OUTLINE careful_result careful(vec value, vec a, vec b, vec log_y, vec log_complement,
+                               bool linked) {
+    probability y = read_probability(value, linked);
+    /* At an end the power of y or 1 - y is 1 if its shape is 1, and otherwise 0 or infinite. */
+    mask at_0 = log_y == -INF, at_1 = log_complement == -INF;
+    y.log = where(at_0, 0.0, log_y);
+    y.log_complement = where(at_1, 0.0, log_complement);
+    shape_result density = log_beta_density(y, a, b);
+    vec end_shape = where(at_0, a, where(at_1, b, 1.0));
+    density.log = where(end_shape == 1, density.log, (1 - end_shape) * INF);
+    density.log = where(y.valid & (density.log == density.log), density.log, -INF);
+
+    vec d_logit = (y.value - y.complement) - gap_from_mean(y, a, b);
+    vec d_value = where(at_0, 1 - b, where(at_1, a - 1, d_logit / (y.value * y.complement)));
+    return (careful_result){density, linked ? d_logit : d_value};
+}
+
+DENSITY(density, SPAN(VALUE, SLOPE_B), SPAN(VALUE, BETA)) {
+    vec a = x[ALPHA], b = x[BETA];
+    x[LOGP] = (a - 1) * x[LOG_Y] + ((b - 1) * x[LOG_COMPLEMENT] + x[LOG_NORMALISER]);
+    x[D(ALPHA)] = x[LOG_Y] + x[SLOPE_A];
+    x[D(BETA)] = x[LOG_COMPLEMENT] + x[SLOPE_B];
+    if (WANTED(VALUE)) {
+        probability y = read_probability(x[VALUE], LINKED(VALUE));
+        x[D(VALUE)] = (a - 1) * y.log_slope + (b - 1) * y.log_complement_slope;
+    }
+
+    mask plain = is_finite(x[LOGP]);
+    if (!RARELY(!all(plain))) return plain;
+    careful_result result = careful(x[VALUE], a, b, x[LOG_Y], x[LOG_COMPLEMENT], LINKED(VALUE));
+    x[LOGP] = where(plain, x[LOGP], result.density.log);
+    x[D(VALUE)] = where(plain, x[D(VALUE)], result.d_value);
+    x[D(ALPHA)] = where(plain, x[D(ALPHA)], result.density.d_alpha);
+    x[D(BETA)] = where(plain, x[D(BETA)], result.density.d_beta);
+    return are_valid_shapes(a, b);
+}
+
+DRAW(draw, COLUMNS(ALPHA, BETA)) {
+    if (!are_shapes(x[ALPHA], x[BETA])) return NAN;
+    gamma_draws g = draw_gamma_pair(random, x[ALPHA], x[BETA]);
+    return g.x / (g.x + g.y);
+}
+
+KERNEL = {
+    .signature = "value, alpha, beta",
+    .requirement = "finite alpha > 0 and beta > 0",
+    .statistics = "beta",
+    .logit_links = COLUMNS(VALUE),
+    .stages = {&logs, &shapes, &density},
+    .draw = &draw,
+};

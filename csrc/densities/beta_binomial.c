@@ -1,0 +1,54 @@
+/* The beta-binomial distribution. beta_binomial.h derives the formula. */
+#include "beta_binomial.h"
+
+#include "kernel.h"
+#include "random/beta.h"
+
+enum {
+    VALUE, ALPHA, BETA, N,
+    INVERSE_K, INVERSE_M, COUNT_FACTOR,
+    INVERSE_A, INVERSE_B, SHAPE_FACTOR, SLOPE_A, SLOPE_B,
+};
+
+TERMS(counts, COLUMNS(VALUE, N), SPAN(INVERSE_K, COUNT_FACTOR)) {
+    count_terms terms = terms_of_counts(x[VALUE], x[N]);
+    x[INVERSE_K] = terms.inverse_k;
+    x[INVERSE_M] = terms.inverse_m;
+    x[COUNT_FACTOR] = terms.factor;
+}
+
+TERMS(shapes, COLUMNS(ALPHA, BETA), SPAN(INVERSE_A, SLOPE_B)) {
+    shape_terms terms = terms_of_shapes(x[ALPHA], x[BETA]);
+    x[INVERSE_A] = terms.inverse_a;
+    x[INVERSE_B] = terms.inverse_b;
+    x[SHAPE_FACTOR] = terms.factor;
+    x[SLOPE_A] = terms.slope_a;
+    x[SLOPE_B] = terms.slope_b;
+}
+
+DENSITY(density, SPAN(VALUE, SLOPE_B), COLUMNS(ALPHA, BETA)) {
+    shape_result result = log_beta_binomial(
+        x[VALUE], x[N], x[ALPHA], x[BETA],
+        (count_terms){x[INVERSE_K], x[INVERSE_M], x[COUNT_FACTOR]},
+        (shape_terms){x[INVERSE_A], x[INVERSE_B], x[SHAPE_FACTOR], x[SLOPE_A], x[SLOPE_B]});
+    x[LOGP] = result.log;
+    x[D(ALPHA)] = result.d_alpha;
+    x[D(BETA)] = result.d_beta;
+    return x[COUNT_FACTOR] + x[SHAPE_FACTOR] >= 0;
+}
+
+DRAW(draw, SPAN(ALPHA, N)) {
+    if (!are_shapes(x[ALPHA], x[BETA]) || x[N] != floor(x[N])) return NAN;
+    gamma_draws g = draw_gamma_pair(random, x[ALPHA], x[BETA]);
+    /* Count the rarer outcome, whose probability has all its digits. */
+    double rarer = random->binomial(random->state, x[N], (g.x < g.y ? g.x : g.y) / (g.x + g.y));
+    return g.x < g.y ? rarer : x[N] - rarer;
+}
+
+KERNEL = {
+    .signature = "value, alpha, beta, n",
+    .requirement = "finite alpha > 0 and beta > 0, and a whole n >= 0",
+    .counts = COLUMNS(VALUE, N),
+    .stages = {&counts, &shapes, &density},
+    .draw = &draw,
+};
