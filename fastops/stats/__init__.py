@@ -6,9 +6,12 @@ Importing this loads neither PyMC nor PyTensor.
 from typing import Any
 
 from fastops.core.kernel import built_in, likelihood_names
+from fastops.stats.diffusion import DriftDiffusion
 from fastops.stats.likelihood import likelihood_of
 
 __all__ = likelihood_names()
+
+drift_diffusion = DriftDiffusion(built_in("drift_diffusion"))
 
 
 def __getattr__(name: str) -> Any:
