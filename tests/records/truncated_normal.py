@@ -1,0 +1,58 @@
+import mpmath as mp
+import numpy as np
+
+from tests.records import Record
+
+
+def normal_mass(mu, sigma, lower, upper):
+    a, b = (lower - mu) / sigma, (upper - mu) / sigma
+    return mp.ncdf(-a) - mp.ncdf(-b) if a > 0 else mp.ncdf(b) - mp.ncdf(a)
+
+
+def reference(value, mu, sigma, lower, upper):
+    if not lower <= value <= upper:
+        return -mp.inf
+    return mp.log(mp.npdf(value, mu, sigma) / normal_mass(mu, sigma, lower, upper))
+
+
+def rows(rng, near, width, sigma, origin):
+    """The nearer bound and the width are in SDs. Half are mirrored, and some are unbounded."""
+    n = len(near)
+    upper = origin + sigma * width
+    reach = np.minimum(width, np.maximum(-2 * near, 0) + 5 / np.maximum(near, 1))
+    value = np.minimum(origin + sigma * reach * rng.random(n), upper)
+    lower = np.where(rng.random(n) < 0.1, -np.inf, origin)
+    upper = np.where(rng.random(n) < 0.2, np.inf, upper)
+    sign = rng.choice([-1, 1], n)
+    return {
+        "value": sign * value,
+        "mu": sign * (origin - sigma * near),
+        "sigma": sigma,
+        "lower": np.minimum(sign * lower, sign * upper),
+        "upper": np.maximum(sign * lower, sign * upper),
+    }
+
+
+def ordinary(rng, n):
+    width = 10 ** rng.uniform(-1.5, 1.2, n)
+    return rows(rng, rng.uniform(-4, 6, n), width, rng.lognormal(size=n), rng.normal(size=n))
+
+
+def hard(rng, n):
+    near = rng.choice([-1, 1, 1], n) * 10 ** rng.uniform(rng.choice([-13, 0, 0], n), 5)
+    width, sigma = 10 ** rng.uniform(-12, 3, n), 10 ** rng.uniform(-4, 10, n)
+    origin = sigma * rng.choice([0, 1, 100], n) * rng.normal(size=n)
+    return rows(rng, near, width, sigma, origin)
+
+
+RECORD = Record(
+    name="truncated_normal",
+    reference=reference,
+    ordinary=ordinary,
+    hard=hard,
+    typical={"value": 0.7, "mu": 1.0, "sigma": 1.2, "lower": 0.0, "upper": 3.0},
+    invalid=[{"sigma": 0}, {"sigma": -1}, {"sigma": np.inf}, {"mu": np.inf}, {"lower": 4}],
+    impossible=[{"value": -0.1}, {"value": 3.1}, {"value": np.inf}, {"value": -np.inf}],
+    scales=("sigma",),
+    support=(0.0, 3.0),
+)
