@@ -37,7 +37,7 @@ def sample(
             shapes = ", ".join(str(array.shape) for array in arrays)
             raise ValueError(f"Parameters of shapes {shapes} do not fit size {frame.shape}.")
         arrays += (frame,)
-    draws, valid = _run(_sampler(kernel, _pattern(arrays)), arrays, rng.bit_generator)
+    draws, valid = _run(sampler(kernel, _pattern(arrays)), arrays, rng.bit_generator)
     if not valid:
         raise invalid_parameters(kernel)
     return draws.astype(np.int64) if 0 in kernel.counts else draws
@@ -95,7 +95,8 @@ def _density(
 
 
 @lru_cache(maxsize=1024)
-def _sampler(kernel: Kernel, pattern: _Pattern) -> np.ndarray:
+def sampler(kernel: Kernel, pattern: _Pattern) -> np.ndarray:
+    """The program that draws, for the parameters and then any array that lends its shape."""
     ndim, inputs = _inputs(pattern)
     parameters = [program.load(array) for array in inputs[: len(kernel.inputs) - 1]]
     outputs = [Output(program.draw(kernel, parameters), tuple(range(ndim))), Output(None)]
