@@ -1,0 +1,1 @@
+"""The PyMC classes, a file each. `base` has what they share."""
