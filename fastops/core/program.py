@@ -7,7 +7,7 @@ csrc/abi.h lays out.
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -19,11 +19,22 @@ from fastops.core.kernel import Kernel
 
 @dataclass(frozen=True, eq=False)
 class Input:
-    """An array. `axes` has, for each of its own axes, the axis of the rows it spans, or -1."""
+    """An array. `axes` has, for each of its own axes, the axis of the rows it spans, or -1.
+
+    `source` is a NumPy array if the data are constant, else whatever stands for them.
+    """
 
     source: Any
     dtype: str
     axes: tuple[int, ...]
+
+    @property
+    def constant(self) -> bool:
+        return isinstance(self.source, np.ndarray)
+
+    @property
+    def by_row(self) -> bool:
+        return any(axis >= 0 for axis in self.axes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,12 +165,47 @@ def inputs_of(outputs: Sequence[Output]) -> list[Input]:
     return list(dict.fromkeys(found))
 
 
+def wanted_partials(kernel: Kernel, outputs: Sequence[Output]) -> set[int]:
+    """The inputs whose partials some outputs depend on."""
+    values = [output.value for output in outputs if output.value is not None]
+    values += [value for instruction in in_order(values) for value in instruction.reads]
+    columns = {
+        kernel.stages[instruction.argument].writes[position]
+        for instruction, position in values
+        if instruction.opcode == "stage"
+    }
+    return {column - _core.FIRST_PARTIAL for column in columns if column >= _core.FIRST_PARTIAL}
+
+
+def substitute(
+    outputs: Sequence[Output], values: Mapping[Value, Value], inputs: Mapping[Input, Input]
+) -> list[Output]:
+    """The same outputs, with some values and some inputs exchanged for others."""
+    copies: dict[Instruction, Instruction] = {}
+
+    def copied(value: Value) -> Value:
+        return values.get(value) or Value(copies[value.instruction], value.position)
+
+    def exchanged(arrays: Iterable[Input]) -> tuple[Input, ...]:
+        return tuple(inputs.get(array, array) for array in arrays)
+
+    for old in in_order(output.value for output in outputs):
+        argument = inputs.get(old.argument, old.argument)
+        reads = tuple(map(copied, old.reads))
+        copies[old] = replace(old, argument=argument, reads=reads, indexes=exchanged(old.indexes))
+    return [
+        replace(out, value=out.value and copied(out.value), indexes=exchanged(out.indexes))
+        for out in outputs
+    ]
+
+
 def assemble(
     kernel: Kernel,
     ndim: int,
     inputs: Sequence[Input],
     outputs: Sequence[Output],
     linked: Iterable[int] = (),
+    wanted: Iterable[int] | None = None,
 ) -> Program:
     """A program over rows of `ndim` axes. An input that nothing reads still lends its shape."""
     if max([ndim, *(len(array.axes) for array in inputs)]) > _core.MAX_DIMS:
@@ -184,13 +230,8 @@ def assemble(
     read = dict.fromkeys(value for instruction in instructions for value in instruction.reads)
     registers = {value: number for number, value in enumerate(read)}
 
-    wanted = 0
-    for value in read:
-        if value.instruction.opcode == "stage":
-            column = kernel.stages[value.instruction.argument].writes[value.position]
-            wanted |= (1 << column) >> _core.FIRST_PARTIAL
-
-    words = [kernel.identifier, wanted, sum(1 << i for i in linked), ndim]
+    wanted = wanted_partials(kernel, outputs) if wanted is None else wanted
+    words = [kernel.identifier, sum(1 << i for i in wanted), sum(1 << i for i in linked), ndim]
     words += [len(inputs), len(outputs), len(registers), len(instructions)]
     for layout in input_layouts + output_layouts:
         words += [_core.TYPES[layout.dtype], len(layout.axes), layout.like, *layout.axes]

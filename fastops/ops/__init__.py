@@ -6,7 +6,7 @@ They serve as the `logp` of `pm.CustomDist`, in `pm.Potential` and in plain PyTe
 from typing import Any
 
 from fastops.core.kernel import built_in, likelihood_names
-from fastops.ops import numba_bridge  # noqa: F401  (they register themselves)
+from fastops.ops import numba_bridge, rewrites  # noqa: F401  (they register themselves)
 from fastops.ops.density import logp_function
 
 __all__ = [f"{name}_logp" for name in likelihood_names()]

@@ -73,7 +73,7 @@ def readable(variable: Any) -> Variable:
         return tensor
     if tensor.dtype.startswith("complex"):
         raise TypeError(f"A likelihood takes real numbers, not {tensor.dtype}.")
-    return tensor.astype("int64" if tensor.dtype in ("uint16", "uint32") else "float64")
+    return tensor.astype("int64" if tensor.dtype.startswith("uint") else "float64")
 
 
 def row_axes(variable: Variable, ndim: int) -> tuple[int, ...]:
