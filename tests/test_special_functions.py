@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import mpmath as mp
 import numpy as np
 import pytest
+from scipy.special import ndtri
 
 from fastops import _core
 from tests.vector_functions import compile_functions
@@ -43,6 +44,13 @@ def log1pmx(x):
     return -x * x / 2 * mp.hyp2f1(1, 2, 3, -x) if abs(x) < 1e-5 else mp.log1p(x) - x
 
 
+def quantile(p):
+    z = mp.mpf(ndtri(float(p)))
+    for _ in range(2):
+        z -= (mp.ncdf(z) - p) / mp.npdf(z)
+    return z
+
+
 class Function(NamedTuple):
     reference: Any
     low: float
@@ -70,6 +78,7 @@ FUNCTIONS = {
     "vnormal_cdf": Function(mp.ncdf, -39, 9, 9, {-INF: 0, INF: 1}),
     "vnormal_logcdf": Function(log_cdf, -1e150, 39, 9, {-INF: -INF, INF: 0}),
     "vinverse_mills": Function(lambda z: 1 / mills(z), -39, 1e300, 8, {-INF: 0, INF: INF}),
+    "vnormal_quantile": Function(quantile, 0, 1, 6, {-1: np.nan, 0: -INF, 0.5: 0, 1: INF}),
 }
 
 
@@ -77,7 +86,9 @@ FUNCTIONS = {
 def compiled(request, tmp_path_factory):
     arities = dict.fromkeys(FUNCTIONS, 1) | {"vnormal_log_mass": 2}
     folder = tmp_path_factory.mktemp("functions")
-    return compile_functions(["normal_interval.h"], arities, request.param, folder)
+    return compile_functions(
+        ["normal_interval.h", "normal_quantile.h"], arities, request.param, folder
+    )
 
 
 @cache
