@@ -160,5 +160,5 @@ def test_observed_that_would_be_misread(observed, message):
 
 
 def test_a_missing_optional_package_is_named():
-    with pytest.raises(ModuleNotFoundError, match="fo.plots needs the package `not_installed`"):
+    with pytest.raises(ModuleNotFoundError, match=r"fo.plots needs the package `not_installed`"):
         require("not_installed.pyplot", "fo.plots")
