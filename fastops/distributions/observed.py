@@ -12,8 +12,7 @@ from pytensor.graph.traversal import graph_inputs
 from pytensor.tensor import TensorVariable
 
 from fastops.core.arrays import as_numbers
-
-_ROWS_SHOWN = 5
+from fastops.core.rows import name_rows
 
 
 class Fault(NamedTuple):
@@ -100,12 +99,4 @@ def _refuse_faults(name: str, op: Any, values: np.ndarray, known: dict[str, np.n
 
 
 def _describe(name: str, values: np.ndarray, fault: Fault) -> str:
-    values = np.atleast_1d(np.broadcast_to(values, fault.rows.shape))
-    places = np.argwhere(np.atleast_1d(fault.rows))
-    shown = ", ".join(
-        f"{place[0] if len(place) == 1 else place} ({values[place]:.15g})"
-        for place in map(tuple, places[:_ROWS_SHOWN].tolist())
-    )
-    more = f" and {len(places) - _ROWS_SHOWN} more" if len(places) > _ROWS_SHOWN else ""
-    rows = "row" if len(places) == 1 else "rows"
-    return f"The observed value of {name!r} {fault.cause} in {rows} {shown}{more}, counting from 0."
+    return f"The observed value of {name!r} {fault.cause} in {name_rows(fault.rows, values)}."
