@@ -83,7 +83,8 @@ enum {
     FO_APPLY,    /* Elementwise function number `argument`. */
     FO_STAGE,    /* The kernel's stage number `argument`. */
     FO_DRAW,     /* The kernel's sampler. */
-    FO_SUM,      /* Writes operand `argument`, summed over the axes that it does not span. */
+    FO_SUM,      /* Writes operand `argument`, summed over the axes that it does not span.
+                  * Into a scalar, it may sum the product of two registers. */
     FO_SCATTER,  /* Writes operand `argument`, summed at the index operands. */
     FO_REPORT,   /* Writes the value of FO_VALID to the scalar operand `argument`. */
 };

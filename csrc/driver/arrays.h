@@ -93,17 +93,18 @@ static inline void store(const double *column, size_t rows, double *to) {
     for (; i < rows; i++) to[i] = column[i];
 }
 
-static inline vec sum(const double *column, size_t rows) {
-    vec even = {0}, odd = {0};
-    size_t i = 0;
-    for (; i + 2 * LANES <= rows; i += 2 * LANES) {
-        even += *(const vec *)(column + i);
-        odd += *(const vec *)(column + i + LANES);
-    }
-    for (; i + LANES <= rows; i += LANES) even += *(const vec *)(column + i);
+/* The sum of a column, spread over the lanes. `weights` may be null. */
+INLINE vec sum(const double *column, const double *weights, size_t rows) {
+    enum { CHAINS = 4 };
+    const vec *x = (const vec *)column, *w = (const vec *)weights;
+    vec totals[CHAINS] = {{0}};
+    size_t v = 0;
+    for (; v + CHAINS <= rows / LANES; v += CHAINS)
+        UNROLL for (size_t j = 0; j < CHAINS; j++) totals[j] += w ? x[v + j] * w[v + j] : x[v + j];
+    for (; v < rows / LANES; v++) totals[0] += w ? x[v] * w[v] : x[v];
     double rest = 0;
-    for (; i < rows; i++) rest += column[i];
-    return (even + odd) + (vec){rest};
+    for (size_t i = v * LANES; i < rows; i++) rest += w ? column[i] * weights[i] : column[i];
+    return (totals[0] + totals[1]) + (totals[2] + totals[3]) + (vec){rest};
 }
 
 static inline void fill(vec *column, size_t vectors, double value) {

@@ -150,7 +150,7 @@ static inline void scatter(const double *column, const grouping *groups, size_t 
                            double *totals) {
     const int64_t *index = groups->index;
     if (groups->all_alike) {
-        totals[index[0]] += lane_sum(sum(column, rows));
+        totals[index[0]] += lane_sum(sum(column, NULL, rows));
         return;
     }
     size_t i = 0;

@@ -9,10 +9,11 @@
 
 enum { ONCE = -1, EACH_ROW = -2 };
 
-typedef enum { SET, LOAD, GATHER, CALL, STORE, SUM, SCATTER, REPORT } action;
+typedef enum { SET, LOAD, GATHER, CALL, STORE, SUM, DOT, SCATTER, REPORT } action;
 
-typedef struct {
+typedef struct step {
     vec total;
+    struct step *next; /* Of the same level. */
     const fo_instruction *instruction;
     action action;
     int level;
@@ -89,7 +90,7 @@ static inline int plan_transfer(plan *p, step *s) {
         if (!make_contiguous(index, &p->memory)) return FO_NO_MEMORY;
     }
     if (!indexed && s->operand->size == 1) {
-        s->action = reading ? LOAD : SUM;
+        s->action = reading ? LOAD : instruction->reads == 2 ? DOT : SUM;
         if (reading) s->level = ONCE;
     } else if (!indexed && s->operand->size == p->rows) {
         s->action = reading ? LOAD : STORE;

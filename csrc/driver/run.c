@@ -6,17 +6,27 @@ enum { BLOCKS_BETWEEN_POLLS = 256 };
 
 extern const fo_function FO_SYMBOL(functions, FO_TARGET)[];
 
-static void run_level(plan *p, int level, size_t start, size_t rows, fo_context *context) {
+/* Chains the steps of one level, and returns the first. */
+static step *steps_of(plan *p, int level) {
+    step *first = NULL;
+    for (int64_t n = p->program->instructions - 1; n >= 0; n--) {
+        if (p->steps[n].level != level) continue;
+        p->steps[n].next = first;
+        first = p->steps + n;
+    }
+    return first;
+}
+
+static void run_block(step *first, size_t start, size_t rows, fo_context *context) {
     context->rows = rows;
-    step *end = p->steps + p->program->instructions;
-    for (step *s = p->steps; s < end; s++) {
-        if (s->level != level) continue;
+    for (step *s = first; s; s = s->next) {
         switch (s->action) {
         case CALL: s->loop(s->columns, vectors_for(rows), context); break;
         case LOAD: load(s->operand, start, rows, s->columns[0]); break;
         case GATHER: gather(s->operand, s->groups, rows, s->columns[0]); break;
         case STORE: store(s->columns[0], rows, (double *)s->operand->array.data + start); break;
-        case SUM: s->total += sum(s->columns[0], rows); break;
+        case SUM: s->total += sum(s->columns[0], NULL, rows); break;
+        case DOT: s->total += sum(s->columns[0], s->columns[1], rows); break;
         case SCATTER: scatter(s->columns[0], s->groups, rows, s->operand->array.data); break;
         case SET:
         case REPORT: break;
@@ -31,14 +41,14 @@ static void reset(plan *p, bool valid) {
             if (s->instruction->opcode == FO_CONSTANT) memcpy(&value, &s->instruction->argument, 8);
             fill(s->columns[0], 1, value);
         }
-        if (s->action == SUM) s->total = (vec){0};
+        s->total = (vec){0};
         if (s->action == SCATTER && s->operand->size)
             memset(s->operand->array.data, 0, s->operand->size * sizeof(double));
     }
 }
 
 static void run_scalars(plan *p, fo_context *context) {
-    run_level(p, ONCE, 0, 1, context);
+    run_block(steps_of(p, ONCE), 0, 1, context);
     for (reg *r = p->registers; r < p->registers + p->program->registers; r++)
         if (r->level == ONCE) fill(r->column, vectors_for(p->block), r->column[0][0]);
 }
@@ -46,10 +56,11 @@ static void run_scalars(plan *p, fo_context *context) {
 static void run_groups(plan *p, fo_context *context) {
     for (int k = 0; k < p->grouping_count; k++) {
         grouping *groups = p->groupings[k];
+        step *first = steps_of(p, k);
         groups->filled_with = -1;
         for (size_t start = 0; groups->columns && start < groups->size; start += BLOCK) {
             size_t count = groups->size - start < BLOCK ? groups->size - start : BLOCK;
-            run_level(p, k, start, count, context);
+            run_block(first, start, count, context);
             write_table(groups, start, count);
         }
     }
@@ -69,11 +80,12 @@ static bool locate_rows(const plan *p, grouping *groups, size_t start, size_t ro
 }
 
 static int run_rows(plan *p, fo_context *context, fo_host host) {
+    step *first = steps_of(p, EACH_ROW);
     for (size_t start = 0; start < p->rows; start += BLOCK) {
         size_t rows = p->rows - start < BLOCK ? p->rows - start : BLOCK;
         for (int k = 0; k < p->grouping_count; k++)
             if (!locate_rows(p, p->groupings[k], start, rows)) return FO_BAD_INDEX;
-        run_level(p, EACH_ROW, start, rows, context);
+        run_block(first, start, rows, context);
         bool due = start / BLOCK % BLOCKS_BETWEEN_POLLS == BLOCKS_BETWEEN_POLLS - 1;
         if (due && host.interrupted && host.interrupted()) return FO_INTERRUPTED;
     }
@@ -88,7 +100,8 @@ static int run(plan *p, bool valid, fo_context *context, fo_host host) {
     }
     int status = run_rows(p, context, host);
     for (step *s = p->steps; s < p->steps + p->program->instructions; s++) {
-        if (s->action == SUM) *(double *)s->operand->array.data = lane_sum(s->total);
+        if (s->action == SUM || s->action == DOT)
+            *(double *)s->operand->array.data = lane_sum(s->total);
         if (s->action == REPORT) *(double *)s->operand->array.data = !context->invalid;
     }
     return status;

@@ -65,6 +65,11 @@ class Output:
     like: Input | None = None
     indexes: tuple[Input, ...] = ()
 
+    @property
+    def total(self) -> bool:
+        """Whether it is one number for all the rows."""
+        return not self.indexes and all(axis < 0 for axis in self.axes)
+
 
 class Layout(NamedTuple):
     """An assembled input or output. `like` is the number of an input, or -1."""
@@ -218,14 +223,7 @@ def assemble(
         else Layout("float64", (-1,) * len(output.like.axes), numbers[output.like])
         for output in outputs
     )
-    sinks = [
-        Instruction("report", number, writes=0)
-        if output.value is None
-        else Instruction(
-            "scatter" if output.indexes else "sum", number, (output.value,), output.indexes, 0
-        )
-        for number, output in enumerate(outputs, start=len(inputs))
-    ]
+    sinks = [_sink(output, number) for number, output in enumerate(outputs, start=len(inputs))]
     instructions = in_order(Value(sink) for sink in sinks)
     read = dict.fromkeys(value for instruction in instructions for value in instruction.reads)
     registers = {value: number for number, value in enumerate(read)}
@@ -242,6 +240,16 @@ def assemble(
         words += [registers.get(Value(instruction, i), -1) for i in range(instruction.writes)]
         words += [numbers[index] for index in instruction.indexes]
     return Program(kernel, tuple(words), input_layouts, output_layouts)
+
+
+def _sink(output: Output, number: int) -> Instruction:
+    if output.value is None:
+        return Instruction("report", number, writes=0)
+    if output.indexes:
+        return Instruction("scatter", number, (output.value,), output.indexes, writes=0)
+    last = output.value.instruction
+    reads = last.reads if output.total and last.argument == "multiply" else (output.value,)
+    return Instruction("sum", number, reads, writes=0)
 
 
 def _encode(argument: Input | str | float | int, numbers: Mapping[Input, int]) -> int:

@@ -159,7 +159,8 @@ class _Region:
                 return None
             summed = range(self.ndim) if node.op.axis is None else node.op.axis
             kept = tuple(axis for d, axis in enumerate(self.axes) if d not in summed)
-            return Output(self.value(node.inputs[0]), kept)
+            value = self.value(node.inputs[0])
+            return Output(self._unchecked(value) if Output(value, kept).total else value, kept)
         if patterns.is_scatter(node) and node.inputs[1] in rows:
             table, values, *indexes = node.inputs
             like = self._independent_twin(table)
@@ -168,6 +169,21 @@ class _Region:
                 at = self._indexes(indexes, self.axes)
                 return Output(self.value(values), like=self._table(like), indexes=at)
         return None
+
+    def _unchecked(self, value: Value) -> Value:
+        """Drops PyMC's check from a logp that is summed: an invalid row makes that -inf anyway."""
+        if value.instruction.argument != "choose":
+            return value
+        test, logp, otherwise = value.instruction.reads
+        is_check = (
+            logp == self.value(self.density.outputs[0])
+            and otherwise.instruction.argument == -np.inf
+            and test.instruction.argument == "greater"
+            and test.instruction.reads[0] == self.value(self.density.outputs[1])
+            and test.instruction.reads[1].instruction.opcode == "constant"
+            and test.instruction.reads[1].instruction.argument == 0
+        )
+        return logp if is_check else value
 
     def _independent_twin(self, table: Variable) -> Variable | None:
         """A tensor of a table's shape that can be computed before the region."""
