@@ -8,10 +8,11 @@ import pytensor
 from pymc.data import MinibatchOp
 from pymc.initial_point import make_initial_point_expression
 from pymc.variational.minibatch_rv import MinibatchRandomVariable
+from pytensor.compile import SharedVariable
 from pytensor.compile.mode import Mode
-from pytensor.graph.basic import Variable
+from pytensor.graph.basic import Constant, Variable
 from pytensor.graph.replace import clone_replace
-from pytensor.graph.traversal import ancestors
+from pytensor.graph.traversal import ancestors, graph_inputs
 from pytensor.tensor import TensorVariable
 
 from fastops.core import arrays
@@ -35,6 +36,8 @@ def check_held_trials(name: str, observed: Variable) -> tuple[np.ndarray | None,
     """The signed times now in a `pm.Data`, or None for a placeholder, and the doubts about them."""
     if observed.owner is not None and isinstance(observed.owner.op, MinibatchOp):
         observed = observed.owner.inputs[observed.index]
+    if not all(isinstance(root, Constant | SharedVariable) for root in graph_inputs([observed])):
+        return None, []
     held = np.asarray(observed.eval(mode=_INTERPRETED), dtype=np.float64)
     if np.isnan(held).any():
         raise ValueError(f"The data of {name!r} is NaN in {name_rows(np.isnan(held))}.")

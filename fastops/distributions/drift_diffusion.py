@@ -134,6 +134,8 @@ class DriftDiffusion(KernelDistribution, Continuous):
         deadline: Any = None,
         **kwargs: Any,
     ) -> TensorVariable:
+        if isinstance(lapse := _plain(lapse), float) and lapse == 0:
+            lapse_window = None
         extras = map(_plain, (bias_range, non_decision_range, lapse, lapse_window, deadline))
         _, inputs = select_kernel(0.0, drift, threshold, non_decision, bias, drift_sd, *extras)
         return super().dist(inputs[1:], **kwargs)
