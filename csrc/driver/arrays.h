@@ -93,6 +93,11 @@ static inline void store(const double *column, size_t rows, double *to) {
     for (; i < rows; i++) to[i] = column[i];
 }
 
+INLINE vec weight(const vec *weights, size_t v) {
+    if (weights) return weights[v];
+    return splat(1.0);
+}
+
 /* The sum of a column, spread over the lanes. `weights` may be null. */
 INLINE vec sum(const double *column, const double *weights, size_t rows) {
     enum { CHAINS = 4 };
@@ -100,8 +105,8 @@ INLINE vec sum(const double *column, const double *weights, size_t rows) {
     vec totals[CHAINS] = {{0}};
     size_t v = 0;
     for (; v + CHAINS <= rows / LANES; v += CHAINS)
-        UNROLL for (size_t j = 0; j < CHAINS; j++) totals[j] += w ? x[v + j] * w[v + j] : x[v + j];
-    for (; v < rows / LANES; v++) totals[0] += w ? x[v] * w[v] : x[v];
+        UNROLL for (size_t j = 0; j < CHAINS; j++) totals[j] += x[v + j] * weight(w, v + j);
+    for (; v < rows / LANES; v++) totals[0] += x[v] * weight(w, v);
     double rest = 0;
     for (size_t i = v * LANES; i < rows; i++) rest += w ? column[i] * weights[i] : column[i];
     return (totals[0] + totals[1]) + (totals[2] + totals[3]) + (vec){rest};
