@@ -7,7 +7,7 @@
 #include "random/first_passage.h"
 
 DENSITY(density, FIVE_PARAMETER_READS, SPAN(VALUE, DRIFT_SD)) {
-    five_parameter_density(x, context);
+    x[LOGP] = five_parameter_density(x, context, x + D(VALUE));
     return five_are_valid(x);
 }
 

@@ -82,8 +82,8 @@ OUTLINE vec log_of_factors(vec sum, vec u, vec inverse_spread, vec threshold) {
     return vlog(sum) + leading + 0.5 * vlog(inverse_spread) - 2 * vlog(threshold);
 }
 
-/* Writes x[LOGP] and the partials from VALUE to DRIFT_SD. */
-INLINE void five_parameter_density(vec *x, fo_context context) {
+/* Returns the log-density, and writes its partials from by[VALUE] to by[DRIFT_SD]. */
+INLINE vec five_parameter_density(const vec *x, fo_context context, vec *by) {
     vec u = x[TIME], inverse_u = x[INVERSE_TIME], w = x[DISTANCE], a = x[THRESHOLD];
     vec mu = towards(x[VALUE], x[DRIFT] * a), inverse_spread = 1 / (1 + x[ETA_SQUARED] * u);
     vec shortfall = w - mu * u, pull = shortfall * inverse_spread;
@@ -92,22 +92,23 @@ INLINE void five_parameter_density(vec *x, fo_context context) {
     vec inverse_a2 = x[INVERSE_THRESHOLD] * x[INVERSE_THRESHOLD], sum = x[SERIES] * inverse_a2;
     vec leading = where(u >= LARGE_TIME, PI * PI, inverse_u * inverse_u * (0.5 / PI * inverse_u));
     vec damped = sum * sum * inverse_spread, squared_factor = damped * leading;
-    x[LOGP] = exponent + 0.5 * vlog(squared_factor);
-    mask extreme = ~(is_finite(x[LOGP]) & (damped > 1e-300));
+    vec logp = exponent + 0.5 * vlog(squared_factor);
+    mask extreme = ~(is_finite(logp) & (damped > 1e-300));
     if (RARELY(any(extreme))) {
-        vec logp = exponent + log_of_factors(x[SERIES], u, inverse_spread, a);
-        logp = where(x[VALUE] == x[VALUE], where(logp < INF, logp, -INF), NOT_A_NUMBER);
-        x[LOGP] = where(extreme, logp, x[LOGP]);
+        vec careful = exponent + log_of_factors(x[SERIES], u, inverse_spread, a);
+        careful = where(x[VALUE] == x[VALUE], where(careful < INF, careful, -INF), NOT_A_NUMBER);
+        logp = where(extreme, careful, logp);
     }
-    if (!context.wanted) return;
+    if (!context.wanted) return logp;
 
     /* The mean and the variance of this trial's drift, given its response. */
     vec drift = mu + x[ETA_SQUARED] * pull, variance = x[ETA_SQUARED] * inverse_spread;
     vec inverse_sum = 1 / x[SERIES], by_log_time = x[SERIES_BY_LOG_TIME] * inverse_sum;
-    x[D(NON_DECISION)] = (0.5 * (drift * drift + variance) - by_log_time * inverse_u) * inverse_a2;
-    x[D(VALUE)] = towards(x[VALUE], -x[D(NON_DECISION)]);
-    x[D(DRIFT)] = towards(x[VALUE], a * pull);
-    x[D(THRESHOLD)] = (w * drift - 2 - 2 * by_log_time) * x[INVERSE_THRESHOLD];
-    x[D(BIAS)] = towards(x[VALUE], -drift - x[SERIES_BY_START] * inverse_sum);
-    x[D(DRIFT_SD)] = x[DRIFT_SD] * a * a * (pull * pull - u * inverse_spread);
+    by[NON_DECISION] = (0.5 * (drift * drift + variance) - by_log_time * inverse_u) * inverse_a2;
+    by[VALUE] = towards(x[VALUE], -by[NON_DECISION]);
+    by[DRIFT] = towards(x[VALUE], a * pull);
+    by[THRESHOLD] = (w * drift - 2 - 2 * by_log_time) * x[INVERSE_THRESHOLD];
+    by[BIAS] = towards(x[VALUE], -drift - x[SERIES_BY_START] * inverse_sum);
+    by[DRIFT_SD] = x[DRIFT_SD] * a * a * (pull * pull - u * inverse_spread);
+    return logp;
 }
