@@ -23,14 +23,20 @@ def graded_rule(first_cell, last_cell, cells):
     return (edges[:-1, None] + half * (1 + NODES)).ravel(), (half * WEIGHTS).ravel()
 
 
+def clearance(row, side):
+    """A range that touches a boundary is the limit of those that nearly do."""
+    width = row["bias_range"]
+    return max((row["bias"] if side < 0 else 1 - row["bias"]) - width / 2, 1e-13 * width)
+
+
 def over_start(row, side, times):
     """For each decision time, the log of the mean density over the start, and its partials."""
     width, a = row["bias_range"], row["threshold"]
-    nearest = max((row["bias"] if side < 0 else 1 - row["bias"]) - width / 2, 0)
+    nearest = clearance(row, side)
     place, weights = np.array([0.5]), np.array([1.0])
     if width:
         earliest = times.min() / a**2
-        fine = max(earliest / (nearest + np.sqrt(earliest)), earliest**0.5 * 1e-5) / width
+        fine = earliest / (nearest + np.sqrt(earliest)) / width
         place, weights = graded_rule(min(fine, 1e-2), 1e-3, 12)
     # At the lower boundary by symmetry, because a bias near 0 keeps its digits.
     start = np.minimum(nearest + width * place, 1 - 2**-53)
@@ -53,7 +59,7 @@ def times_in(row, longest, width):
         return np.array([longest]), np.array([0.5]), np.array([1.0])
     shortest = max(longest - width, 0)
     length = min(width, longest)
-    gap = max(min(row["bias"], 1 - row["bias"]) - row["bias_range"] / 2, 1e-12)
+    gap = min(clearance(row, -1), clearance(row, 1))
     onset = min((gap * row["threshold"]) ** 2 / 100, longest / 100)
     steepest = min(1e-3, (longest / row["threshold"]) ** 2 / length)
     place, weights = graded_rule(max(shortest / 100, onset) / length, steepest, 24)
@@ -138,7 +144,9 @@ def extreme(rng, n):
     def one_of(*options):
         return np.choose(rng.integers(len(options), size=n), options)
 
-    gap = one_of(rng.uniform(0.01, 0.5, n), rng.uniform(0.2, 0.5, n), log_uniform(rng, 1e-6, 0.1, n))
+    gap = one_of(
+        rng.uniform(0.01, 0.5, n), rng.uniform(0.2, 0.5, n), log_uniform(rng, 1e-6, 0.1, n)
+    )
     bias = one_of(gap, 1 - gap)
     tiny, non_decision = log_uniform(rng, 1e-9, 1, n), rng.uniform(0, 0.5, n)
     wait = one_of(log_uniform(rng, 1e-5, 1e3, n), log_uniform(rng, 1e-2, 3, n))

@@ -61,7 +61,7 @@ INLINE void add_nodes(const time_span *span, const vec *at_node, vec weight, vec
     case MEAN_DENSITY: by_time = weight * at_node[BY_TIME]; break;
     case STILL_TO_END: share *= span->range * (1 - used), by_time = -weight * at_node[MASS]; break;
     case ENDED: share *= span->range * used; break;
-    case PROBABILITY: break;
+    case PROBABILITY: used = (vec){0}; break;
     }
     UNROLL for (int i = 0; i < BY_TIME; i++) parts[i] += share * at_node[i];
     parts[BY_TIME] += by_time;
