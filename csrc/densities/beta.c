@@ -34,7 +34,7 @@ TERMS(shapes, COLUMNS(ALPHA, BETA), SPAN(LOG_NORMALISER, SLOPE_B)) {
 }
 
 typedef struct {
-    shape_result density;
+    log_mass density;
     vec d_value;
 } careful_result;
 
@@ -46,7 +46,7 @@ OUTLINE careful_result careful(vec value, vec a, vec b, vec log_y, vec log_compl
     mask at_0 = log_y == -INF, at_1 = log_complement == -INF;
     y.log = where(at_0, 0.0, log_y);
     y.log_complement = where(at_1, 0.0, log_complement);
-    shape_result density = log_beta_density(y, a, b);
+    log_mass density = log_beta_density(y, a, b);
     vec end_shape = where(at_0, a, where(at_1, b, 1.0));
     density.log = where(end_shape == 1, density.log, (1 - end_shape) * INF);
     density.log = where(y.valid & (density.log == density.log), density.log, -INF);
@@ -71,8 +71,8 @@ DENSITY(density, SPAN(VALUE, SLOPE_B), SPAN(VALUE, BETA)) {
     careful_result result = careful(x[VALUE], a, b, x[LOG_Y], x[LOG_COMPLEMENT], LINKED(VALUE));
     x[LOGP] = where(plain, x[LOGP], result.density.log);
     x[D(VALUE)] = where(plain, x[D(VALUE)], result.d_value);
-    x[D(ALPHA)] = where(plain, x[D(ALPHA)], result.density.d_alpha);
-    x[D(BETA)] = where(plain, x[D(BETA)], result.density.d_beta);
+    x[D(ALPHA)] = where(plain, x[D(ALPHA)], result.density.d_first);
+    x[D(BETA)] = where(plain, x[D(BETA)], result.density.d_second);
     return are_valid_shapes(a, b);
 }
 
@@ -84,7 +84,7 @@ DRAW(draw, COLUMNS(ALPHA, BETA)) {
 
 KERNEL = {
     .signature = "value, alpha, beta",
-    .requirement = "finite alpha > 0 and beta > 0",
+    .requirement = SHAPES_REQUIREMENT,
     .statistics = "beta",
     .logit_links = COLUMNS(VALUE),
     .stages = {&logs, &shapes, &density},

@@ -20,21 +20,30 @@ INLINE vec gap_from_mean(probability y, vec a, vec b) {
     return product_difference(y.value, b, y.complement, a) - lost * a;
 }
 
-/* log(share (1 + rest)), where `excess` is that product less 1. */
-INLINE vec log_of_share(vec log_share, vec rest, vec excess) {
+/* For y and a, or for 1 - y and b: the log of the ratio, and its term of log p less a' times
+ * the ratio's excess over 1. The two amounts left out add up to -4. */
+typedef struct {
+    vec log_ratio, term;
+} beta_side;
+
+INLINE beta_side side_of(vec log_y, vec a, vec b, vec inverse_shifted, vec scaled_excess) {
+    vec excess = scaled_excess * inverse_shifted;
     mask near = vabs(excess) < 0.5;
-    return where(near, 0.0, log_share) + vlog1p(where(near, excess, rest));
+    vec argument = where(near, excess, b * inverse_shifted);
+    vec log_ratio = where(near, 0.0, log_y) + vlog1p(argument);
+    vec near_term = (a - 1) * vlog1pmx(argument) - (GAMMA_SHIFT + 1) * excess;
+    return (beta_side){log_ratio, where(near, near_term, (a - 1) * log_ratio - scaled_excess)};
 }
 
-INLINE shape_result log_beta_density(probability y, vec alpha, vec beta) {
+INLINE log_mass log_beta_density(probability y, vec alpha, vec beta) {
     gamma_parts a = split_gamma(alpha), b = split_gamma(beta), s = split_gamma(alpha + beta);
     vec gap = gap_from_mean(y, alpha, beta);
-    vec log_a = log_of_share(y.log, beta * a.inverse_shifted,
-                             (gap - GAMMA_SHIFT * y.complement) * a.inverse_shifted);
-    vec log_b = log_of_share(y.log_complement, alpha * b.inverse_shifted,
-                             (-gap - GAMMA_SHIFT * y.value) * b.inverse_shifted);
+    beta_side left =
+        side_of(y.log, alpha, beta, a.inverse_shifted, gap - GAMMA_SHIFT * y.complement);
+    beta_side right =
+        side_of(y.log_complement, beta, alpha, b.inverse_shifted, -gap - GAMMA_SHIFT * y.value);
     vec powers = vsqrt(s.shifted * a.inverse_shifted * b.inverse_shifted) * s.shifted;
     vec factors = vmin(DBL_MAX, s.factor) * a.inverse_factor * b.inverse_factor;
-    vec logp = ((alpha - 1) * log_a + (beta - 1) * log_b) + (GAMMA_SHIFT + vlog(factors * powers));
-    return (shape_result){logp, log_a + (s.slope - a.slope), log_b + (s.slope - b.slope)};
+    return (log_mass){left.term + right.term + vlog(factors * powers),
+                      left.log_ratio + (s.slope - a.slope), right.log_ratio + (s.slope - b.slope)};
 }

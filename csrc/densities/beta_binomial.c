@@ -10,11 +10,13 @@ enum {
     INVERSE_A, INVERSE_B, SHAPE_FACTOR, SLOPE_A, SLOPE_B,
 };
 
+/* The factor is 0 off the support, and NaN for an invalid n. */
 TERMS(counts, COLUMNS(VALUE, N), SPAN(INVERSE_K, COUNT_FACTOR)) {
-    count_terms terms = terms_of_counts(x[VALUE], x[N]);
+    count_terms terms = terms_of_counts(x[VALUE], x[N] - x[VALUE]);
     x[INVERSE_K] = terms.inverse_k;
     x[INVERSE_M] = terms.inverse_m;
-    x[COUNT_FACTOR] = terms.factor;
+    vec factor = where(is_count(x[VALUE]) & (x[VALUE] <= x[N]), terms.factor, 0.0);
+    x[COUNT_FACTOR] = where(is_count(x[N]), factor, NOT_A_NUMBER);
 }
 
 TERMS(shapes, COLUMNS(ALPHA, BETA), SPAN(INVERSE_A, SLOPE_B)) {
@@ -27,13 +29,13 @@ TERMS(shapes, COLUMNS(ALPHA, BETA), SPAN(INVERSE_A, SLOPE_B)) {
 }
 
 DENSITY(density, SPAN(VALUE, SLOPE_B), COLUMNS(ALPHA, BETA)) {
-    shape_result result = log_beta_binomial(
-        x[VALUE], x[N], x[ALPHA], x[BETA],
+    log_mass result = log_beta_binomial(
+        x[VALUE], x[N] - x[VALUE], x[ALPHA], x[BETA],
         (count_terms){x[INVERSE_K], x[INVERSE_M], x[COUNT_FACTOR]},
         (shape_terms){x[INVERSE_A], x[INVERSE_B], x[SHAPE_FACTOR], x[SLOPE_A], x[SLOPE_B]});
     x[LOGP] = result.log;
-    x[D(ALPHA)] = result.d_alpha;
-    x[D(BETA)] = result.d_beta;
+    x[D(ALPHA)] = result.d_first;
+    x[D(BETA)] = result.d_second;
     return x[COUNT_FACTOR] + x[SHAPE_FACTOR] >= 0;
 }
 
@@ -47,7 +49,7 @@ DRAW(draw, SPAN(ALPHA, N)) {
 
 KERNEL = {
     .signature = "value, alpha, beta, n",
-    .requirement = "finite alpha > 0 and beta > 0, and a whole n >= 0",
+    .requirement = SHAPES_REQUIREMENT ", and a whole n >= 0",
     .counts = COLUMNS(VALUE, N),
     .stages = {&counts, &shapes, &density},
     .draw = &draw,

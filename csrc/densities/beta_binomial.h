@@ -20,19 +20,18 @@
 
 #define EXP_GAMMA_SHIFT 54.598150033144236
 
-/* What depends on the counts alone. `factor` is 0 off the support, and NaN for an invalid n. */
+/* What depends on the counts alone. They need not be whole. */
 typedef struct {
     vec inverse_k, inverse_m, factor; /* 1 / k', 1 / m'. */
 } count_terms;
 
-INLINE count_terms terms_of_counts(vec k, vec n) {
-    vec m = n - k, shifted_n = n + GAMMA_SHIFT;
+INLINE count_terms terms_of_counts(vec k, vec m) {
+    vec n = k + m, shifted_n = n + GAMMA_SHIFT;
     vec inverse_k = 1 / (k + GAMMA_SHIFT), inverse_m = 1 / (m + GAMMA_SHIFT);
     vec factor = EXP_GAMMA_SHIFT * vsqrt(shifted_n * inverse_k * inverse_m) *
                  factorial_divisor(k, inverse_k) * factorial_divisor(m, inverse_m) /
                  factorial_divisor(n, 1 / shifted_n);
-    factor = where(is_count(k) & (k <= n), factor, 0.0);
-    return (count_terms){inverse_k, inverse_m, where(is_count(n), factor, NOT_A_NUMBER)};
+    return (count_terms){inverse_k, inverse_m, factor};
 }
 
 /* What depends on the shapes alone. `factor` is NaN if they are invalid. */
@@ -55,9 +54,9 @@ INLINE vec log_of_ratio(vec ratio, vec excess) {
     return (k * LOG_2 + f) + reduced_log1pmx(f);
 }
 
-INLINE shape_result log_beta_binomial(vec k, vec n, vec a, vec b, count_terms counts,
-                                      shape_terms shapes) {
-    vec m = n - k, s = a + b;
+INLINE log_mass log_beta_binomial(vec k, vec m, vec a, vec b, count_terms counts,
+                                  shape_terms shapes) {
+    vec n = k + m, s = a + b;
     gamma_parts A = split_gamma(a + k), B = split_gamma(b + m), T = split_gamma(s + n);
     vec s_share = (s + GAMMA_SHIFT) * T.inverse_shifted;
     vec n_share = (n + GAMMA_SHIFT) * T.inverse_shifted;
@@ -78,7 +77,7 @@ INLINE shape_result log_beta_binomial(vec k, vec n, vec a, vec b, count_terms co
                   (counts.factor * vsqrt(s_share));
     vec logp = ((a - 0.5) * log_a + k * log_k) + ((b - 0.5) * log_b + m * log_m) + vlog(factors);
     /* Rounding must not lift it above 0. It is NaN off the support and below SMALLEST_SHAPE. */
-    return (shape_result){where(logp < 1, vmin(0.0, logp), -INF),
-                          log_a + ((A.slope - T.slope) + shapes.slope_a),
-                          log_b + ((B.slope - T.slope) + shapes.slope_b)};
+    return (log_mass){where(logp < 1, vmin(0.0, logp), -INF),
+                      log_a + ((A.slope - T.slope) + shapes.slope_a),
+                      log_b + ((B.slope - T.slope) + shapes.slope_b)};
 }

@@ -65,9 +65,8 @@ TERMS(zero, SPAN(WEIGHT, LOG_COMPLEMENT) | COLUMNS(RATE), SPAN(ZERO_LOGP, ZERO_D
 
 DENSITY(density, COLUMNS(VALUE, LOG_FACTORIAL, LOG_WEIGHT) | SPAN(WEIGHT_SLOPE, ZERO_D_MU),
         COLUMNS(PSI, MU)) {
-    vec k = x[VALUE];
-    vec logp = x[LOG_WEIGHT] + log_poisson(k, x[LOG_FACTORIAL], x[RATE], x[LOG_RATE]);
-    vec d_mu = k - x[RATE];
+    vec k = x[VALUE], d_mu = k - x[RATE];
+    vec logp = x[LOG_WEIGHT] + log_poisson(k, x[LOG_FACTORIAL], x[RATE], x[LOG_RATE], d_mu);
     if (!LINKED(MU)) d_mu /= x[RATE];
     /* The maximum turns the NaN of a value off the support into -inf. */
     x[LOGP] = where(k == 0, x[ZERO_LOGP], vmax(logp, -INF));
@@ -83,7 +82,7 @@ DRAW(draw, COLUMNS(PSI, MU)) {
 
 KERNEL = {
     .signature = "value, psi, mu",
-    .requirement = "0 <= psi <= 1 and a finite mu >= 0",
+    .requirement = ZERO_INFLATED_REQUIREMENT,
     .counts = COLUMNS(VALUE),
     .log_links = COLUMNS(MU),
     .logit_links = COLUMNS(PSI),

@@ -1,0 +1,113 @@
+/* Either tail of the beta distribution. The upper is a lower tail of 1 - y.
+ *
+ * On the logit scale the density is f = y^a (1 - y)^b / B(a, b). It is smooth and log-concave
+ * at any shapes, with its mode at the mean of y. The lower tail is the integral of f over the
+ * distance d by which the logit falls.
+ */
+#pragma once
+
+#include "densities/beta.h"
+#include "kernel.h"
+#include "quadrature.h"
+
+#define TAIL_SIGNATURE "value, alpha, beta"
+
+enum { VALUE, ALPHA, BETA };
+/* About ten is usual. They widen geometrically, so that no input needs a third of this. */
+enum { MOST_PANELS = 500 };
+
+/* Where the integral starts: q = 1 - y, and gap = y b - q a is the slope of log f in d. */
+typedef struct {
+    vec y, q, a, b, gap;
+} tail_start;
+
+/* At distance d: f relative to the start, and the logs of the factors by which y and q moved. */
+typedef struct {
+    vec density, log_y, log_q;
+} tail_point;
+
+INLINE tail_point point_at(tail_start from, vec d) {
+    vec scaled_fall = vexpm1(-d) / (from.q + from.y * vexp(-d));
+    vec y_excess = from.q * scaled_fall, q_excess = -from.y * scaled_fall;
+    vec log_q = vlog1p(q_excess), log_y = where(y_excess > -0.5, vlog1p(y_excess), log_q - d);
+    /* Large shapes keep d small. There the two linear terms are cancelled on paper. */
+    vec near = from.a * vlog1pmx(y_excess) + from.b * vlog1pmx(q_excess) - from.gap * scaled_fall;
+    return (tail_point){vexp(where(d < 0.25, near, from.a * log_y + from.b * log_q)), log_y, log_q};
+}
+
+/* One over the width of a panel on which eight nodes are exact to rounding. */
+INLINE vec roughness(vec y, vec q, vec total_shape, vec slope) {
+    /* log f is straight but for terms in y q. Panels narrow as those approach 1. */
+    vec bend = vmax(1.0, total_shape) * y * q;
+    vec room = 1.2 + vmax(0.0, -vlog(bend)) / 3;
+    room = where((y < q) & (bend < NEGLIGIBLE), INF, room);
+    return vabs(slope) / 3 + 0.6 * vsqrt(total_shape * y * q) + 1 / room;
+}
+
+INLINE running_sum integrate_from(tail_start from, mask active) {
+    gauss_rule rule = gauss_rule_for(splat(INF));
+    running_sum sum = {0};
+    vec d = {0}, total_shape = from.a + from.b;
+    for (int panel = 0; panel < MOST_PANELS; panel++) {
+        vec decay = vexp(-d), scale = 1 / (from.q + from.y * decay);
+        vec y = from.y * decay * scale, q = from.q * scale;
+        vec slope = from.gap + total_shape * from.y * q * vexpm1(-d);
+        slope = where(d < 0.25, slope, y * from.b - q * from.a);
+        /* By concavity, what is left is less than f / |slope|. */
+        vec left = point_at(from, d).density / (-slope * sum.total);
+        left = where((slope < 0) & (left < 1), left, 1.0);
+        active &= left > NEGLIGIBLE;
+        if (!any(active)) break;
+
+        /* A panel's error goes as its width to the 16th power, and a light panel may err more. */
+        vec width = vexp(vlog(left) * (-1.0 / 20)) / roughness(y, q, total_shape, slope);
+        for (int j = 0; j < NODES; j++) {
+            /* log y can be as large as 1 / a, and so can the integral. Scaling keeps it finite. */
+            tail_point point = point_at(from, d + width * rule.node[j]);
+            add_term(&sum, active, width * rule.weight[j] * point.density, point.log_y * from.a,
+                     point.log_q);
+        }
+        d += width;
+    }
+    sum.first /= from.a;
+    return sum;
+}
+
+/* The kernel's inputs, f at the value, and where to put the log of f over the tail summed. */
+typedef struct {
+    tail_start start;
+    log_mass density;
+    vec *log_hazard;
+} beta_row;
+
+static log_mass sum_tail(const void *distribution, mask upper, mask active) {
+    const beta_row *row = distribution;
+    tail_start s = row->start;
+    tail_start from = {where(upper, s.q, s.y), where(upper, s.y, s.q), where(upper, s.b, s.a),
+                       where(upper, s.a, s.b), where(upper, -s.gap, s.gap)};
+    running_sum sum = integrate_from(from, active);
+    *row->log_hazard = where(active, -vlog(sum.total), *row->log_hazard);
+    return swap_partials(upper, mass_of(sum, swap_partials(upper, row->density)));
+}
+
+INLINE mask beta_tail(vec *x, bool upper) {
+    mask valid = are_valid_shapes(x[ALPHA], x[BETA]);
+    probability y = read_probability(x[VALUE], false);
+    vec gap = gap_from_mean(y, x[ALPHA], x[BETA]), log_hazard = {0};
+    beta_row row = {{y.value, y.complement, x[ALPHA], x[BETA], gap},
+                    log_beta_density(y, x[ALPHA], x[BETA]), &log_hazard};
+    row.density.log += y.log + y.log_complement;
+    mask inside = (y.value > 0) & (y.value < 1);
+    log_mass tail = either_tail(sum_tail, &row, gap > 0, upper, valid & inside);
+    /* In a far tail, the difference of the two logs would have lost its digits. */
+    log_hazard = where(tail.log < -3, log_hazard, row.density.log - tail.log);
+    vec d_value = vexp(log_hazard - y.log - y.log_complement);
+
+    tail = choose_mass(y.value <= 0, fixed_mass(upper ? 0 : -INF), tail);
+    tail = choose_mass(y.value >= 1, fixed_mass(upper ? -INF : 0), tail);
+    x[LOGP] = tail.log;
+    x[D(VALUE)] = where(inside, d_value * (upper ? -1.0 : 1.0), 0.0);
+    x[D(ALPHA)] = tail.d_first;
+    x[D(BETA)] = tail.d_second;
+    return valid;
+}
