@@ -9,95 +9,85 @@
 #include "bounded_normal.h"
 #include "random/truncated_normal.h"
 #include "simd/normal_interval.h"
+#include "simd/normal_tail.h"
 
 enum {
     SUPPORTED_VALUE = FIRST_TERM,
-    LOWER_HEIGHT, LOWER_TAIL, /* exp(-a^2 / 2), and its integral away from mu. */
-    UPPER_HEIGHT, UPPER_TAIL,
+    MASS, /* (Phi(b) - Phi(a)) exp(c^2 / 2); NaN if the parameters are invalid. */
+    CENTRE, CENTRE_Z,       /* c in the data's units and in SDs. */
+    MEAN, SQUARE,           /* E[Z - c] and E[Z^2 - c^2]. */
+    LOWER_PULL, UPPER_PULL, /* The truncated Z's density at a and at b. */
     INVERSE_SIGMA,
-    CENTRE, CENTRE_Z, /* c in the data's units and in SDs. */
-    LOG_NORMALISER,   /* log(sigma (Phi(b) - Phi(a)) / phi(c)); NaN if invalid. */
-    MEAN, SQUARE,     /* E[Z - c] and E[Z^2 - c^2]. */
-    LOWER_DENSITY, UPPER_DENSITY,
+    LOG_NORMALISER,
 };
 
-/* The plain difference of tails serves while the mass is above this, which is 4 SDs out, ... */
-#define SMALLEST_PLAIN_MASS 1e-4
-/* ... and above this share of the tails, which is a width of about 0.1 SDs. */
+/* The plain difference of tails serves while it is above this share of them. It is less only
+ * if the bounds are within about 0.1 SDs of each other. */
 #define SMALLEST_PLAIN_SHARE 0.05
-/* A bound that is farther than this from mu cuts off nothing. */
-#define NEGLIGIBLE_Z 37.0
 
 INLINE vec standardise(const vec *x, int column) {
     return (x[column] - x[MU]) * x[INVERSE_SIGMA];
-}
-
-INLINE void measure_tail(vec z, vec *height, vec *tail) {
-    mask matters = vabs(z) < NEGLIGIBLE_Z;
-    if (!any(matters)) return;
-    z = vmin(vabs(z), NEGLIGIBLE_Z);
-    *height = where(matters, vexp(-0.5 * z * z), 0.0);
-    *tail = *height * vmills(z);
 }
 
 TERMS(support, COLUMNS(VALUE, LOWER, UPPER), COLUMNS(SUPPORTED_VALUE)) {
     x[SUPPORTED_VALUE] = value_or_infinity(x);
 }
 
-TERMS(scale, COLUMNS(SIGMA), COLUMNS(INVERSE_SIGMA)) { x[INVERSE_SIGMA] = 1 / x[SIGMA]; }
-
-TERMS(lower_tail, COLUMNS(MU, INVERSE_SIGMA, LOWER), COLUMNS(LOWER_HEIGHT, LOWER_TAIL)) {
-    measure_tail(standardise(x, LOWER), &x[LOWER_HEIGHT], &x[LOWER_TAIL]);
-}
-
-TERMS(upper_tail, COLUMNS(MU, INVERSE_SIGMA, UPPER), COLUMNS(UPPER_HEIGHT, UPPER_TAIL)) {
-    measure_tail(standardise(x, UPPER), &x[UPPER_HEIGHT], &x[UPPER_TAIL]);
+TERMS(scale, COLUMNS(SIGMA), COLUMNS(INVERSE_SIGMA)) {
+    vec inverse = 1 / x[SIGMA];
+    x[INVERSE_SIGMA] = where(is_positive(inverse), inverse, NOT_A_NUMBER);
 }
 
 /* For far tails, narrow intervals and invalid parameters. */
-INLINE void normalise_carefully(vec *x, mask hard) {
+INLINE void measure_carefully(vec *x, mask hard) {
     normal_interval in = measure_normal_interval(standardise(x, LOWER), standardise(x, UPPER),
                                                  (x[UPPER] - x[LOWER]) * x[INVERSE_SIGMA]);
-    mask valid = valid_truncation(x) & is_finite(x[INVERSE_SIGMA]);
-    vec log_normaliser = where(valid, vlog(x[SIGMA]) + vlog(in.mass), NOT_A_NUMBER);
+    mask valid = is_finite(x[MU]) & (x[LOWER] < x[UPPER]);
+    x[MASS] = where(hard, where(valid, INVERSE_SQRT_2PI * in.mass, NOT_A_NUMBER), x[MASS]);
     x[CENTRE] = where(hard, clamp(x[MU], x[LOWER], x[UPPER]), x[CENTRE]);
     x[CENTRE_Z] = where(hard, in.nearest, x[CENTRE_Z]);
-    x[LOG_NORMALISER] = where(hard, log_normaliser, x[LOG_NORMALISER]);
     x[MEAN] = where(hard, in.mean, x[MEAN]);
     x[SQUARE] = where(hard, in.square, x[SQUARE]);
-    x[LOWER_DENSITY] = where(hard, in.at_a / in.mass * x[INVERSE_SIGMA], x[LOWER_DENSITY]);
-    x[UPPER_DENSITY] = where(hard, in.at_b / in.mass * x[INVERSE_SIGMA], x[UPPER_DENSITY]);
+    x[LOWER_PULL] = where(hard, in.at_a / in.mass, x[LOWER_PULL]);
+    x[UPPER_PULL] = where(hard, in.at_b / in.mass, x[UPPER_PULL]);
 }
 
-TERMS(normalise, PARAMETERS | SPAN(LOWER_HEIGHT, INVERSE_SIGMA), SPAN(CENTRE, UPPER_DENSITY)) {
+TERMS(moments, COLUMNS(MU, LOWER, UPPER, INVERSE_SIGMA), SPAN(MASS, UPPER_PULL)) {
     vec a = vmax(-NEGLIGIBLE_Z, standardise(x, LOWER));
     vec b = vmin(NEGLIGIBLE_Z, standardise(x, UPPER));
-    vec mass = where((a < 0) & (b > 0), SQRT_2PI, 0.0) +
-               where(a < 0, -x[LOWER_TAIL], x[LOWER_TAIL]) +
-               where(b > 0, -x[UPPER_TAIL], x[UPPER_TAIL]);
-    vec inverse_mass = 1 / mass;
-    vec at_a = x[LOWER_HEIGHT] * inverse_mass, at_b = x[UPPER_HEIGHT] * inverse_mass;
+    vec phi_a, tail_a = quick_normal_tail(a, &phi_a);
+    vec phi_b, tail_b = quick_normal_tail(b, &phi_b);
+    /* Phi(z) = 1/2 + sign(z) (1/2 - Phi(-|z|)), with the halves summed apart. */
+    x[MASS] = (vcopysign(splat(0.5), b) - vcopysign(splat(0.5), a)) +
+              (vcopysign(tail_a, a) - vcopysign(tail_b, b));
+    vec inverse_mass = 1 / x[MASS];
     x[CENTRE] = x[MU];
-    x[LOG_NORMALISER] = vlog(x[SIGMA] * mass);
-    x[MEAN] = at_a - at_b;
-    x[SQUARE] = 1 + a * at_a - b * at_b;
-    x[LOWER_DENSITY] = at_a * x[INVERSE_SIGMA];
-    x[UPPER_DENSITY] = at_b * x[INVERSE_SIGMA];
+    x[MEAN] = (phi_a - phi_b) * inverse_mass;
+    x[SQUARE] = 1 + (a * phi_a - b * phi_b) * inverse_mass;
+    x[LOWER_PULL] = phi_a * inverse_mass;
+    x[UPPER_PULL] = phi_b * inverse_mass;
 
-    vec smallest = SMALLEST_PLAIN_MASS + SMALLEST_PLAIN_SHARE * (x[LOWER_TAIL] + x[UPPER_TAIL]);
-    mask plain = (mass > smallest) & (a < b) & (vabs(x[LOG_NORMALISER]) < 690);
-    if (RARELY(!all(plain))) normalise_carefully(x, ~plain);
+    vec smallest = SMALLEST_QUICK_TAIL + SMALLEST_PLAIN_SHARE * (tail_a + tail_b);
+    mask plain = (x[MASS] > smallest) & (a < b);
+    if (RARELY(!all(plain))) measure_carefully(x, ~plain);
 }
 
-DENSITY(density, COLUMNS(SUPPORTED_VALUE) | SPAN(INVERSE_SIGMA, UPPER_DENSITY), INPUTS) {
+TERMS(normalise, COLUMNS(SIGMA, MASS), COLUMNS(LOG_NORMALISER)) {
+    vec product = x[SIGMA] * x[MASS], logarithm = vlog(product);
+    if (RARELY(any(product < DBL_MIN)))
+        logarithm = where(product < DBL_MIN, vlog(x[SIGMA]) + vlog(x[MASS]), logarithm);
+    x[LOG_NORMALISER] = logarithm + HALF_LOG_2PI;
+}
+
+DENSITY(density, COLUMNS(SUPPORTED_VALUE) | SPAN(CENTRE, LOG_NORMALISER), INPUTS) {
     vec offset = (x[SUPPORTED_VALUE] - x[CENTRE]) * x[INVERSE_SIGMA], z = x[CENTRE_Z] + offset;
     vec rise = offset * (z + x[CENTRE_Z]); /* z^2 - c^2 */
     x[LOGP] = -0.5 * rise - x[LOG_NORMALISER];
     x[D(VALUE)] = -z * x[INVERSE_SIGMA];
     x[D(MU)] = (offset - x[MEAN]) * x[INVERSE_SIGMA];
     x[D(SIGMA)] = (rise - x[SQUARE]) * x[INVERSE_SIGMA];
-    x[D(LOWER)] = x[LOWER_DENSITY];
-    x[D(UPPER)] = -x[UPPER_DENSITY];
+    x[D(LOWER)] = x[LOWER_PULL] * x[INVERSE_SIGMA];
+    x[D(UPPER)] = -x[UPPER_PULL] * x[INVERSE_SIGMA];
     return is_finite(x[LOG_NORMALISER]);
 }
 
@@ -110,6 +100,6 @@ KERNEL = {
     .signature = TRUNCATED_SIGNATURE,
     .requirement = TRUNCATED_REQUIREMENT,
     .statistics = "normal",
-    .stages = {&support, &scale, &lower_tail, &upper_tail, &normalise, &density},
+    .stages = {&support, &scale, &moments, &normalise, &density},
     .draw = &draw,
 };

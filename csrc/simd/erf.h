@@ -89,6 +89,13 @@ INLINE vec vnormal_cdf(vec z) {
     return where(z > 0, 1 - tail, tail);
 }
 
+/* log(p), where p is 1 - tail in the lanes of `complement`: one logarithm for log and log1p. */
+INLINE vec log_of_side(vec p, mask complement, vec tail) {
+    vec k, f = split_exponent(p, &k) - 1;
+    f = where(complement & (k == 0), -tail, f);
+    return (k * LOG_2 + f) + reduced_log1pmx(f);
+}
+
 /* log Phi(z), and its derivative phi(z) / Phi(z). */
 INLINE vec vnormal_logcdf_and_slope(vec z, vec *slope) {
     mask right = z > 0;
@@ -96,10 +103,7 @@ INLINE vec vnormal_logcdf_and_slope(vec z, vec *slope) {
     /* Phi(z) on the right; on the left Phi(z) exp(z^2 / 2), which cannot underflow. */
     vec scaled = where(right, 1 - tail, INVERSE_SQRT_2PI * mills);
     *slope = where(right, density, INVERSE_SQRT_2PI) / scaled;
-    /* One logarithm serves as log on the left and log1p on the right. */
-    vec k, f = split_exponent(scaled, &k) - 1;
-    f = where(right & (k == 0), -tail, f);
-    return (k * LOG_2 + f) + reduced_log1pmx(f) - where(right, 0.0, 0.5 * z * z);
+    return log_of_side(scaled, right, tail) - where(right, 0.0, 0.5 * z * z);
 }
 
 /* log Phi(z). */

@@ -1,4 +1,4 @@
-"""Print the coefficients of erf.h."""
+"""Print the coefficients of erf.h and normal_tail.h."""
 
 from collections.abc import Callable
 from itertools import groupby
@@ -7,8 +7,13 @@ import mpmath as mp
 from fitting import print_array, print_polynomial
 
 
-def print_rational(name: str, function: Callable, grid: list, terms: tuple[int, int]) -> None:
-    """Print the P / Q with Q(0) = 1 of least relative error on a grid, by Remez's exchange."""
+def print_rational(
+    name: str, function: Callable, grid: list, terms: tuple[int, int], slack: Callable = lambda x: 1
+) -> None:
+    """Print the P / Q with Q(0) = 1 of least relative error on a grid, by Remez's exchange.
+
+    The error at x may be `slack(x)` times that.
+    """
     values = [function(x) for x in grid]
     unknowns = sum(terms)
     nodes = [i * (len(grid) - 1) // (unknowns - 1) for i in range(unknowns)]
@@ -19,13 +24,13 @@ def print_rational(name: str, function: Callable, grid: list, terms: tuple[int, 
             rows = [
                 [grid[i] ** k / values[i] for k in range(terms[0])]
                 + [-(grid[i] ** k) for k in range(1, terms[1])]
-                + [(-1) ** n * mp.polyval(q[::-1], grid[i])]
+                + [(-1) ** n * slack(grid[i]) * mp.polyval(q[::-1], grid[i])]
                 for n, i in enumerate(nodes)
             ]
             solution = list(mp.lu_solve(rows, [1] * unknowns))
             p, q = solution[: terms[0]], [1, *solution[terms[0] : -1]]
         errors = [
-            mp.polyval(p[::-1], x) / mp.polyval(q[::-1], x) / value - 1
+            (mp.polyval(p[::-1], x) / mp.polyval(q[::-1], x) / value - 1) / slack(x)
             for x, value in zip(grid, values, strict=True)
         ]
         runs = groupby(enumerate(errors), lambda pair: pair[1] > 0)
@@ -47,7 +52,14 @@ def erf_tail(square: mp.mpf) -> mp.mpf:
     return 2 / mp.sqrt(mp.pi) * mp.hyp1f1(0.5, 1.5, -square) - 1
 
 
+def tail_slack(z: mp.mpf) -> mp.mpf:
+    """Past 4 SDs, what counts is the error beside the tail at 4."""
+    return max(1, mp.ncdf(-4) / mp.ncdf(-z))
+
+
 mp.mp.dps = 120
 HALF_LINE = [4 * s / (1 - s) for s in chebyshev_grid(1)]
 print_rational("EXCESS", lambda z: 1 / mills(z) - z, HALF_LINE, (11, 12))
 print_polynomial("ERF_TAIL", erf_tail, 0, 0.75**2, 11)
+print_rational("MILLS", mills, chebyshev_grid(5), (7, 9), tail_slack)
+print_polynomial("REDUCED_PDF", lambda r: mp.npdf(0) * mp.exp(-r / 2), -mp.log(2), mp.log(2), 11)
