@@ -1,6 +1,7 @@
-"""An Op that runs a program in the driver, from Python and from PyTensor's C back end."""
+"""Ops that run in an extension module, from Python and from PyTensor's C back end."""
 
 from collections.abc import Sequence
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -15,30 +16,36 @@ from fastops.core.program import Program
 VERSION_KEY = f"{__version__}_{_core.ABI_DIGEST}".replace(".", "_")
 
 
-class DriverOp(COp):
-    """Subclasses say which program a node runs. Every output is a new float64 array."""
+class NativeOp(COp):
+    """Hands some words and its inputs to `module`. Every output is a new float64 array."""
 
-    def program(self, node: Apply) -> Program:
+    module: ModuleType
+
+    def words(self, node: Apply) -> np.ndarray:
+        raise NotImplementedError
+
+    def shape_sources(self, node: Apply) -> Sequence[Sequence[tuple[int, int] | None]]:
+        """For each axis of each output, an input and its axis of that length; None for 1."""
         raise NotImplementedError
 
     def infer_shape(self, *args: Any) -> list[tuple]:
         # PyTensor 2 passes the graph first.
         node, shapes = args[-2:]
-        program = self.program(node)
         return [
-            tuple(1 if at is None else shapes[at[0]][at[1]] for at in program.shape_sources(output))
-            for output in program.outputs
+            tuple(1 if at is None else shapes[at[0]][at[1]] for at in sources)
+            for sources in self.shape_sources(node)
         ]
 
     def perform(self, node: Apply, inputs: Sequence[Any], storage: Sequence[list]) -> None:
         arrays = tuple(np.asarray(x, var.dtype) for x, var in zip(inputs, node.inputs, strict=True))
-        for cell, result in zip(storage, _core.run(self.program(node).array, arrays), strict=True):
+        for cell, result in zip(storage, self.module.run(self.words(node), arrays), strict=True):
             cell[0] = result
 
     def c_code(
         self, node: Apply, name: str, inputs: list[str], outputs: list[str], sub: dict[str, str]
     ) -> str:
-        words = ", ".join(f"{word % 2**64}ULL" for word in self.program(node).words)
+        words = ", ".join(f"{word % 2**64}ULL" for word in self.words(node).tolist())
+        capsule = f"{self.module.__name__}.execute_capsule"
         keep_results = "".join(
             f"""
             Py_XDECREF({output});
@@ -52,7 +59,7 @@ class DriverOp(COp):
             typedef PyObject *Execute(const void *, PyObject *, const void *);
             static const npy_uint64 program[] = {{{words}}};
             static Execute *execute = NULL;
-            if (!execute) execute = (Execute *)PyCapsule_Import("fastops._core.execute_capsule", 0);
+            if (!execute) execute = (Execute *)PyCapsule_Import("{capsule}", 0);
             PyObject *arrays = execute ? PyTuple_Pack({len(inputs)}, {", ".join(inputs)}) : NULL;
             PyObject *results = arrays ? execute(program, arrays, NULL) : NULL;
             Py_XDECREF(arrays);
@@ -64,6 +71,22 @@ class DriverOp(COp):
 
     def c_code_cache_version(self) -> tuple:
         return (int.from_bytes(VERSION_KEY.encode(), "big"),)
+
+
+class DriverOp(NativeOp):
+    """Subclasses say which program a node runs in the driver."""
+
+    module = _core
+
+    def program(self, node: Apply) -> Program:
+        raise NotImplementedError
+
+    def words(self, node: Apply) -> np.ndarray:
+        return self.program(node).array
+
+    def shape_sources(self, node: Apply) -> list[list[tuple[int, int] | None]]:
+        program = self.program(node)
+        return [program.shape_sources(output) for output in program.outputs]
 
 
 def readable(variable: Any) -> Variable:

@@ -15,8 +15,7 @@ from pytensor.link.numba.cache import compile_numba_function_src
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_and_cache_key
 
 from fastops import _core
-from fastops.core.program import Program
-from fastops.ops.base import VERSION_KEY, DriverOp
+from fastops.ops.base import VERSION_KEY, DriverOp, NativeOp
 
 _POINTER = cgutils.voidptr_t
 
@@ -63,30 +62,33 @@ def _argument(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     return builder.bitcast(records, _POINTER)
 
 
-run = external("run", _core.RUN_ADDRESS)
-draw = external("draw", _core.DRAW_ADDRESS)
-
-
-def _source(program: Program) -> str:
-    inputs = [f"x{i}" for i in range(len(program.inputs))]
-    outputs = [f"y{i}" for i in range(len(program.outputs))]
+def _source(op: NativeOp, node: Apply) -> str:
+    inputs = [f"x{i}" for i in range(len(node.inputs))]
+    outputs = [f"y{i}" for i in range(len(node.outputs))]
     lines = [f"def fastops_run({', '.join(inputs)}):"]
-    for name, output in zip(outputs, program.outputs, strict=True):
-        sources = program.shape_sources(output)
+    for name, sources in zip(outputs, op.shape_sources(node), strict=True):
         shape = "".join("1, " if at is None else f"x{at[0]}.shape[{at[1]}], " for at in sources)
         lines.append(f"{name} = np.empty(({shape}))")
     lines.append(f"status = run((words, ({', '.join(inputs + outputs)},)))")
-    for status, (error, message) in _core.ERRORS.items():
+    for status, (error, message) in op.module.ERRORS.items():
         lines.append(f"if status == {status}: raise {error.__name__}({message!r})")
     lines.append(f"return {', '.join(outputs)}")
     return "\n    ".join(lines)
 
 
-@register_funcify_and_cache_key(DriverOp)
-def _funcify(op: DriverOp, node: Apply, **_: Any) -> tuple[Callable, str]:
-    program = op.program(node)
-    source = _source(program)
-    scope = {"np": np, "run": run, "words": program.array}
-    function = compile_numba_function_src(source, "fastops_run", scope)
-    key = hashlib.sha256(f"{VERSION_KEY}{program.words}{source}".encode()).hexdigest()
-    return numba_njit(function), key
+def register(op_class: type[NativeOp]) -> None:
+    """Make a class of Ops run under Numba."""
+    name = op_class.module.__name__.replace(".", "_")
+    run = external(name, op_class.module.RUN_ADDRESS)
+
+    @register_funcify_and_cache_key(op_class)
+    def funcify(op: NativeOp, node: Apply, **_: Any) -> tuple[Callable, str]:
+        source, words = _source(op, node), op.words(node)
+        scope = {"np": np, "run": run, "words": words}
+        function = compile_numba_function_src(source, "fastops_run", scope)
+        key = hashlib.sha256(f"{VERSION_KEY}{name}{words.tolist()}{source}".encode()).hexdigest()
+        return numba_njit(function), key
+
+
+register(DriverOp)
+draw = external("draw", _core.DRAW_ADDRESS)
