@@ -16,7 +16,10 @@ CSRC = Path("csrc")
 DENSITIES = sorted(CSRC.glob("densities/*.c"))
 HEADERS = sorted(CSRC.rglob("*.h"))
 # For each extension module, what is compiled once per target.
-VECTOR_SOURCES = {"fastops._core": [*sorted(CSRC.glob("driver/*.c")), *DENSITIES]}
+VECTOR_SOURCES = {
+    "fastops._core": [*sorted(CSRC.glob("driver/*.c")), *DENSITIES],
+    "fastops.gp._native": [CSRC / "gp" / "routines.c"],
+}
 FLAGS = runpy.run_path("fastops/core/flags.py")
 WARNINGS = ["-Wall", "-Wextra", *(["-Werror"] if os.environ.get("FASTOPS_WERROR") else [])]
 
@@ -36,7 +39,7 @@ def manifest() -> str:
     each_target = " ".join(f"F({target})" for target in targets())
     each_kernel = " ".join(f"F({path.stem}, target)" for path in DENSITIES)
     digest = hashlib.sha256()
-    for path in (CSRC / "abi.h", Path("fastops/_core.pyx")):
+    for path in (CSRC / "abi.h", CSRC / "gp" / "gp.h", *sorted(Path("fastops").rglob("*.pyx"))):
         digest.update(path.read_bytes())
     return (
         f"#define EACH_TARGET(F) {each_target}\n"
@@ -102,5 +105,6 @@ setup(
             library_dirs=[str(NUMPY / "random" / "lib"), str(NUMPY / "_core" / "lib")],
             libraries=["npyrandom", "npymath"],
         ),
+        vector_extension("fastops.gp._native", ["fastops/gp/_native.pyx", "csrc/gp/targets.c"]),
     ],
 )
