@@ -86,7 +86,8 @@ def quantile_probability(
     """
     observed, predicted = _signed_times(idata, var_name)
     conditions = _conditions(idata, by, observed.size)
-    ax = _panels(1)[0] if ax is None else ax
+    if ax is None:
+        ax = plt.figure(figsize=(7.5, 4.5), layout="constrained").add_subplot()
     for choice, (sign, colour) in _CHOICES.items():
         seen, bands = [], []
         for condition, rows in conditions.items():
@@ -96,13 +97,13 @@ def quantile_probability(
                 bands.append(np.quantile(drawn, _INTERVAL, axis=0))
             top = seen[-1][0], seen[-1][1:].max()
             ax.annotate(condition, top, (4, 4), textcoords="offset points", fontsize="small")
-        label = "observed" if sign < 0 else None
+        style = {"color": colour, "label": f"observed, {choice}", "markersize": 8, "zorder": 3}
         share, times = np.hsplit(np.array(seen), [1])
-        ax.plot(share.repeat(len(quantiles)), times.ravel(), "kx", label=label, zorder=3)
+        ax.plot(share.repeat(len(quantiles)), times.ravel(), "x", markeredgewidth=2, **style)
         if bands:
             _draw_predictions(ax, np.array(bands), colour, f"predicted, {choice}")
-    ax.set(xlim=(0, 1), xlabel="probability of the choice", ylabel="response-time quantiles (s)")
-    ax.legend(frameon=False, fontsize="small")
+    ax.set(xlabel="probability of the choice", ylabel="response-time quantiles (s)")
+    ax.legend(frameon=False, fontsize="small", loc="upper left", bbox_to_anchor=(1, 1))
     return ax
 
 
@@ -120,6 +121,7 @@ def _draw_predictions(ax: Any, bands: np.ndarray, colour: str, label: str) -> No
             color=colour,
             markersize=4,
             linewidth=0.8,
+            alpha=0.6,
             label=label if column == 1 else None,
         )
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,8 @@ from pytensor.graph.basic import Variable
 from pytensor.tensor import TensorVariable
 
 from fastops.core.diffusion import select_kernel
-from fastops.core.kernel import built_in
-from fastops.distributions.base import KernelDistribution, KernelRV
+from fastops.core.kernel import Kernel
+from fastops.distributions.base import KernelDistribution, KernelRV, distribution_of
 from fastops.distributions.diffusion_checks import check_held_trials, start_warnings, too_fast
 from fastops.distributions.forward_only import ForwardOnly
 from fastops.distributions.observed import Fault, constant_value
@@ -137,15 +138,8 @@ class DriftDiffusion(KernelDistribution, Continuous):
         if isinstance(lapse := _plain(lapse), float) and lapse == 0:
             lapse_window = None
         extras = map(_plain, (bias_range, non_decision_range, lapse, lapse_window, deadline))
-        _, inputs = select_kernel(0.0, drift, threshold, non_decision, bias, drift_sd, *extras)
-        return super().dist(inputs[1:], **kwargs)
-
-    @classmethod
-    def rv_op(cls, *params: Any, **kwargs: Any) -> TensorVariable:
-        kernel = built_in("drift_diffusion")
-        if len(params) >= len(kernel.inputs):
-            kernel = built_in("drift_diffusion__full")
-        return DriftDiffusionRV(kernel)(*params, **kwargs)
+        kernel, inputs = select_kernel(0.0, drift, threshold, non_decision, bias, drift_sd, *extras)
+        return _served_by(kernel).dist(*inputs[1:], **kwargs)
 
     def support_point(rv: Any, size: Any, *params: Any) -> Any:
         given = dict(zip(rv.owner.op.parameters, params, strict=True))
@@ -155,6 +149,11 @@ class DriftDiffusion(KernelDistribution, Continuous):
         if rv_size_is_none(size):
             return pt.broadcast_arrays(point, *params)[0]
         return pt.full(size, point)
+
+
+@cache
+def _served_by(kernel: Kernel) -> type[KernelDistribution]:
+    return distribution_of(DriftDiffusionRV(kernel))
 
 
 def _plain(option: Any) -> Any:
