@@ -78,8 +78,8 @@ DENSITY(density, SPAN(VALUE, SLOPE_B), SPAN(VALUE, BETA)) {
 
 DRAW(draw, COLUMNS(ALPHA, BETA)) {
     if (!are_shapes(x[ALPHA], x[BETA])) return NAN;
-    gamma_draws g = draw_gamma_pair(random, x[ALPHA], x[BETA]);
-    return g.x / (g.x + g.y);
+    beta_pair pair = draw_beta_pair(random, x[ALPHA], x[BETA]);
+    return pair.x / (pair.x + pair.y);
 }
 
 KERNEL = {

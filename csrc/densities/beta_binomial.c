@@ -3,6 +3,7 @@
 
 #include "kernel.h"
 #include "random/beta.h"
+#include "random/binomial.h"
 
 enum {
     VALUE, ALPHA, BETA, N,
@@ -40,11 +41,12 @@ DENSITY(density, SPAN(VALUE, SLOPE_B), COLUMNS(ALPHA, BETA)) {
 }
 
 DRAW(draw, SPAN(ALPHA, N)) {
-    if (!are_shapes(x[ALPHA], x[BETA]) || x[N] != floor(x[N])) return NAN;
-    gamma_draws g = draw_gamma_pair(random, x[ALPHA], x[BETA]);
+    if (!(are_shapes(x[ALPHA], x[BETA]) && x[N] >= 0 && x[N] == floor(x[N]))) return NAN;
+    beta_pair pair = draw_beta_pair(random, x[ALPHA], x[BETA]);
     /* Count the rarer outcome, whose probability has all its digits. */
-    double rarer = random->binomial(random->state, x[N], (g.x < g.y ? g.x : g.y) / (g.x + g.y));
-    return g.x < g.y ? rarer : x[N] - rarer;
+    double p = (pair.x < pair.y ? pair.x : pair.y) / (pair.x + pair.y);
+    double rarer = draw_binomial(random, x[N], p);
+    return pair.x < pair.y ? rarer : x[N] - rarer;
 }
 
 KERNEL = {

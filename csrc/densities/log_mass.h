@@ -27,6 +27,10 @@ INLINE log_mass complement_of(log_mass p) {
                       where(odds == 0, 0.0, -odds * p.d_second)};
 }
 
+INLINE log_mass multiply_masses(log_mass p, log_mass q) {
+    return (log_mass){p.log + q.log, p.d_first + q.d_first, p.d_second + q.d_second};
+}
+
 /* p + q, where q is not 0. */
 INLINE log_mass add_masses(log_mass p, log_mass q) {
     vec lead = q.log - p.log, p_share = vlogistic(-lead), q_share = vlogistic(lead);

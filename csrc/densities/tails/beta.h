@@ -1,25 +1,21 @@
 /* Either tail of the beta distribution. The upper is a lower tail of 1 - y.
  *
- * On the logit scale the density is f = y^a (1 - y)^b / B(a, b). It is smooth and log-concave
- * at any shapes, with its mode at the mean of y. The lower tail is the integral of f over the
- * distance d by which the logit falls.
+ * The continued fraction is the main path. It is slow near the mean at large shapes, and in the
+ * thin tail of a tiny shape; those are integrated. On the logit scale the density is
+ * f = y^a (1 - y)^b / B(a, b), which is smooth and log-concave at any shapes. The lower tail is
+ * the integral of f over the distance d by which the logit falls, and log f starts at slope `gap`.
  */
 #pragma once
 
+#include "beta_fraction.h"
 #include "densities/beta.h"
 #include "kernel.h"
-#include "quadrature.h"
 
 #define TAIL_SIGNATURE "value, alpha, beta"
 
 enum { VALUE, ALPHA, BETA };
 /* About ten is usual. They widen geometrically, so that no input needs a third of this. */
 enum { MOST_PANELS = 500 };
-
-/* Where the integral starts: q = 1 - y, and gap = y b - q a is the slope of log f in d. */
-typedef struct {
-    vec y, q, a, b, gap;
-} tail_start;
 
 /* At distance d: f relative to the start, and the logs of the factors by which y and q moved. */
 typedef struct {
@@ -44,7 +40,8 @@ INLINE vec roughness(vec y, vec q, vec total_shape, vec slope) {
     return vabs(slope) / 3 + 0.6 * vsqrt(total_shape * y * q) + 1 / room;
 }
 
-INLINE running_sum integrate_from(tail_start from, mask active) {
+/* The tail over f at its start. */
+OUTLINE log_mass integrate_from(tail_start from, mask active) {
     gauss_rule rule = gauss_rule_for(splat(INF));
     running_sum sum = {0};
     vec d = {0}, total_shape = from.a + from.b;
@@ -70,7 +67,7 @@ INLINE running_sum integrate_from(tail_start from, mask active) {
         d += width;
     }
     sum.first /= from.a;
-    return sum;
+    return mass_of(sum, fixed_mass(0));
 }
 
 /* The kernel's inputs, f at the value, and where to put the log of f over the tail summed. */
@@ -85,9 +82,11 @@ static log_mass sum_tail(const void *distribution, mask upper, mask active) {
     tail_start s = row->start;
     tail_start from = {where(upper, s.q, s.y), where(upper, s.y, s.q), where(upper, s.b, s.a),
                        where(upper, s.a, s.b), where(upper, -s.gap, s.gap)};
-    running_sum sum = integrate_from(from, active);
-    *row->log_hazard = where(active, -vlog(sum.total), *row->log_hazard);
-    return swap_partials(upper, mass_of(sum, swap_partials(upper, row->density)));
+    log_mass relative;
+    mask slow = active & ~sum_fraction(from, active, &relative);
+    if (any(slow)) relative = choose_mass(slow, integrate_from(from, slow), relative);
+    *row->log_hazard = where(active, -relative.log, *row->log_hazard);
+    return multiply_masses(row->density, swap_partials(upper, relative));
 }
 
 INLINE mask beta_tail(vec *x, bool upper) {

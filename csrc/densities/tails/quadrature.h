@@ -65,8 +65,8 @@ INLINE void add_term(running_sum *sum, mask active, vec term, vec d_first, vec d
 
 /* The sum, where its terms and their partials were relative to `unit`. */
 INLINE log_mass mass_of(running_sum sum, log_mass unit) {
-    return (log_mass){unit.log + vlog(sum.total), unit.d_first + sum.first / sum.total,
-                      unit.d_second + sum.second / sum.total};
+    log_mass relative = {vlog(sum.total), sum.first / sum.total, sum.second / sum.total};
+    return multiply_masses(unit, relative);
 }
 
 /* Sums the upper tail in the lanes of `upper` and the lower in the others. */
