@@ -53,9 +53,7 @@ def beta_masses(value, alpha, beta_):
 def beta_binomial_masses(value, alpha, beta_, n):
     def lower(k, a, b):
         first = mp.exp(beta_binomial.reference(0, a, b, n))
-        return first * series(
-            lambda i: (n - i) * (a + i) / (i + 1) / (n - i - 1 + b), k + 1
-        )
+        return first * series(lambda i: (n - i) * (a + i) / (i + 1) / (n - i - 1 + b), k + 1)
 
     above = lower(int(n - value - 1), beta_, alpha) if value < n else 0
     return lower(int(value), alpha, beta_), above

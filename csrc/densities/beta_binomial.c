@@ -40,14 +40,40 @@ DENSITY(density, SPAN(VALUE, SLOPE_B), COLUMNS(ALPHA, BETA)) {
     return x[COUNT_FACTOR] + x[SHAPE_FACTOR] >= 0;
 }
 
-DRAW(draw, SPAN(ALPHA, N)) {
-    if (!(are_shapes(x[ALPHA], x[BETA]) && x[N] >= 0 && x[N] == floor(x[N]))) return NAN;
-    beta_pair pair = draw_beta_pair(random, x[ALPHA], x[BETA]);
-    /* Count the rarer outcome, whose probability has all its digits. */
-    double p = (pair.x < pair.y ? pair.x : pair.y) / (pair.x + pair.y);
-    double rarer = draw_binomial(random, x[N], p);
-    return pair.x < pair.y ? rarer : x[N] - rarer;
+/* Draws come in batches, not through DRAW, so that the binomial's search runs on vectors. */
+enum { BATCH = 64, BATCH_VECTORS = BATCH / LANES };
+/* A count must fit an int64. */
+#define LARGEST_DRAWN_N 9.2e18
+
+static void draw_batch(const fo_random *random, const double *alpha, const double *beta,
+                       const double *n, size_t rows, double *result) {
+    vec p[BATCH_VECTORS] = {0}, counts[BATCH_VECTORS] = {0};
+    double counts_failures[BATCH];
+    for (size_t i = 0; i < rows; i++) {
+        beta_pair pair = {NAN, NAN};
+        bool whole = n[i] >= 0 && n[i] <= LARGEST_DRAWN_N && n[i] == floor(n[i]);
+        if (whole && are_shapes(alpha[i], beta[i])) pair = draw_beta_pair(random, alpha[i], beta[i]);
+        /* Count the rarer outcome, whose probability has all its digits. */
+        counts_failures[i] = pair.y < pair.x;
+        ((double *)p)[i] = (pair.x < pair.y ? pair.x : pair.y) / (pair.x + pair.y);
+    }
+    draw_binomials(random, (const vec *)n, p, rows, counts);
+    for (size_t i = 0; i < rows; i++)
+        result[i] = fabs(counts_failures[i] * n[i] - ((double *)counts)[i]);
 }
+
+static void draw_loop(void *const *columns, size_t vectors, fo_context *context) {
+    (void)vectors;
+    const double *alpha = columns[0], *beta = columns[1], *n = columns[2];
+    double *result = columns[3];
+    for (size_t i = 0; i < context->rows; i += BATCH) {
+        size_t rows = context->rows - i < BATCH ? context->rows - i : BATCH;
+        draw_batch(context->random, alpha + i, beta + i, n + i, rows, result + i);
+    }
+    for (size_t i = 0; i < context->rows; i++) context->invalid |= isnan(result[i]);
+}
+
+static const fo_stage draw = {draw_loop, SPAN(ALPHA, N), COLUMN(FO_RESULT)};
 
 KERNEL = {
     .signature = "value, alpha, beta, n",
