@@ -7,6 +7,7 @@ from importlib import import_module
 import numpy as np
 
 from fastops.core.kernel import built_in, likelihood_names
+from tests.records.workload import Workload
 
 # Takes a generator and a number of rows; gives the value and each parameter by name.
 Rows = Callable[[np.random.Generator, int], dict[str, np.ndarray]]
@@ -29,6 +30,7 @@ class Record:
     support: tuple[float, ...]
     # Values that have a mass of their own, in a distribution that is otherwise continuous.
     atoms: tuple[float, ...] = ()
+    workload: Workload | None = None
 
     @property
     def kernel(self):

@@ -1,7 +1,9 @@
 import mpmath as mp
 import numpy as np
+from scipy import stats
 
 from tests.records import Record
+from tests.records.workload import Peer, Workload
 
 
 def log_beta_function(a, b):
@@ -31,6 +33,18 @@ def hard(rng, rows):
     return with_values(rng, alpha, beta, margin=1e-280)
 
 
+def shapes(design):
+    mu, nu = design.main("mu", -0.5, "logit"), design.other("nu", 2.4, "log")
+    return {"alpha": mu * nu, "beta": (1 - mu) * nu}
+
+
+WORKLOAD = Workload(
+    data=lambda rng, rows: {"value": rng.beta(4, 7, rows)},
+    parameters=shapes,
+    density=Peer("SciPy", lambda value, alpha, beta: stats.beta.logpdf(value, alpha, beta)),
+    draws=Peer("NumPy", lambda rng, size, alpha, beta: rng.beta(alpha, beta, size)),
+)
+
 RECORD = Record(
     name="beta",
     reference=reference,
@@ -41,4 +55,5 @@ RECORD = Record(
     impossible=[{"value": -0.1}, {"value": 0}, {"value": 1}, {"value": 1.5}, {"value": np.inf}],
     scales=("alpha", "beta"),
     support=(0, 1),
+    workload=WORKLOAD,
 )

@@ -1,8 +1,10 @@
 import mpmath as mp
 import numpy as np
+from scipy import stats
 
 from tests.records import Record
 from tests.records.beta import log_beta_function
+from tests.records.workload import Peer, Workload
 
 
 def reference(value, alpha, beta, n):
@@ -30,6 +32,27 @@ def hard(rng, rows):
     return with_values(rng, alpha, beta, (10 ** rng.uniform(0, 9, rows)).astype(int))
 
 
+def counts(rng, rows):
+    n = rng.integers(5, 200, rows)
+    return {"value": rng.binomial(n, rng.beta(4, 7, rows)), "n": n}
+
+
+def shapes(design):
+    p, kappa = design.main("p", -0.5, "logit"), design.other("kappa", 2.5, "log")
+    return {"alpha": p * kappa, "beta": (1 - p) * kappa}
+
+
+WORKLOAD = Workload(
+    data=counts,
+    parameters=shapes,
+    density=Peer(
+        "SciPy", lambda value, alpha, beta, n: stats.betabinom.logpmf(value, n, alpha, beta)
+    ),
+    draws=Peer(
+        "NumPy", lambda rng, size, alpha, beta, n: rng.binomial(n, rng.beta(alpha, beta, size))
+    ),
+)
+
 RECORD = Record(
     name="beta_binomial",
     reference=reference,
@@ -40,4 +63,5 @@ RECORD = Record(
     impossible=[{"value": -1}, {"value": 15}, {"value": 2.5}, {"value": -30}, {"value": np.inf}],
     scales=("alpha", "beta"),
     support=(0, 14),
+    workload=WORKLOAD,
 )

@@ -1,7 +1,9 @@
 import mpmath as mp
 import numpy as np
+from scipy import stats
 
 from tests.records import Record
+from tests.records.workload import Peer, Workload
 
 
 def reference(value, mu, sigma, lower, upper):
@@ -37,6 +39,26 @@ def hard(rng, n):
     return rows(rng, z, 10 ** rng.uniform(-8, 8, n))
 
 
+def pymc_model(pm, value, mu, sigma, lower):
+    pm.Censored("y", pm.Normal.dist(mu, sigma), lower=lower, upper=None, observed=value)
+
+
+def scipy_density(value, mu, sigma, lower):
+    return np.where(
+        value == lower, stats.norm.logcdf(lower, mu, sigma), stats.norm.logpdf(value, mu, sigma)
+    )
+
+
+WORKLOAD = Workload(
+    data=lambda rng, n: {"value": np.maximum(0, rng.normal(0.5, 1, n)), "lower": 0.0},
+    parameters=lambda d: {"mu": d.main("mu", 0.5), "sigma": d.other("sigma", 0, "log")},
+    model=Peer("PyMC", pymc_model),
+    density=Peer("SciPy", scipy_density),
+    draws=Peer(
+        "NumPy", lambda rng, size, mu, sigma, lower: rng.normal(mu, sigma, size).clip(lower)
+    ),
+)
+
 RECORD = Record(
     name="censored_normal",
     reference=reference,
@@ -48,4 +70,5 @@ RECORD = Record(
     scales=("sigma",),
     support=(0.0, 3.0),
     atoms=(0.0, 3.0),
+    workload=WORKLOAD,
 )

@@ -2,6 +2,7 @@ import mpmath as mp
 import numpy as np
 
 from tests.records import Record
+from tests.records.workload import Peer, Workload
 
 
 def driftless(u, w):
@@ -54,6 +55,52 @@ def hard(rng, n):
     }
 
 
+def unknowns(design):
+    return {
+        "drift": design.main("drift", 0.5),
+        "threshold": design.other("threshold", 0.5, "log"),
+        "non_decision": design.other("non_decision", -1.4, "log"),
+        "bias": design.other("bias", 0, "logit"),
+    }
+
+
+def hssm_model(pm, value, drift, threshold, non_decision, bias):
+    import pytensor.tensor as pt
+    from hssm.likelihoods import logp_ddm
+
+    # HSSM takes one row a trial, in two columns, and half of our threshold.
+    parameters = [drift, threshold / 2, bias, non_decision]
+    if value.ndim > 1:
+        parameters = [pt.broadcast_to(x, value.shape).ravel() if x.ndim else x for x in parameters]
+    trials = pt.stack([abs(value.ravel()), pt.sign(value.ravel())], axis=1)
+    pm.Potential("y", logp_ddm(trials, *parameters))
+
+
+def hddm_density(value, drift, threshold, non_decision, bias, drift_sd):
+    from hddm_wfpt import wfpt
+
+    inputs = (drift, drift_sd, threshold, bias, 0.0, non_decision, 0.0)
+    return wfpt.wiener_logp_array(value, *(np.full(len(value), x) for x in inputs), 1e-8)
+
+
+def ssms_draws(rng, size, drift, threshold, non_decision, bias, drift_sd):
+    from ssms.basic_simulators.simulator import simulator
+
+    theta = np.column_stack(np.broadcast_arrays(drift, threshold / 2, bias, non_decision, drift_sd))
+    seed = int(rng.integers(2**31))
+    draws = simulator(theta, model="ddm_sdv", n_samples=size // len(theta), random_state=seed)
+    return np.ravel(draws["rts"] * draws["choices"])
+
+
+WORKLOAD = Workload(
+    data=lambda rng, n: {"value": (0.35 + rng.gamma(2, 0.3, n)) * rng.choice([-1.0, 1.0], n)},
+    parameters=unknowns,
+    model=Peer("HSSM", hssm_model),
+    density=Peer("hddm-wfpt", hddm_density),
+    draws=Peer("ssm-simulators", ssms_draws),
+    on_arrays={"drift_sd": 0.7},
+)
+
 RECORD = Record(
     name="drift_diffusion",
     reference=reference,
@@ -79,4 +126,5 @@ RECORD = Record(
     impossible=[{"value": value} for value in (0, 0.3, -0.2, np.inf, -np.inf)],
     scales=("threshold",),
     support=(-np.inf, -0.3, 0.3, np.inf),
+    workload=WORKLOAD,
 )

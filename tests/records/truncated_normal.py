@@ -1,7 +1,9 @@
 import mpmath as mp
 import numpy as np
+from scipy import stats
 
 from tests.records import Record
+from tests.records.workload import Peer, Workload
 
 
 def normal_mass(mu, sigma, lower, upper):
@@ -45,6 +47,19 @@ def hard(rng, n):
     return rows(rng, near, width, sigma, origin)
 
 
+def scipy_arguments(mu, sigma, lower, upper):
+    return (lower - mu) / sigma, (upper - mu) / sigma, mu, sigma
+
+
+WORKLOAD = Workload(
+    data=lambda rng, n: {"value": rng.uniform(0, 3, n), "lower": 0.0, "upper": 3.0},
+    parameters=lambda d: {"mu": d.main("mu", 1), "sigma": d.other("sigma", 0, "log")},
+    density=Peer("SciPy", lambda value, **x: stats.truncnorm.logpdf(value, *scipy_arguments(**x))),
+    draws=Peer(
+        "SciPy", lambda rng, size, **x: stats.truncnorm.rvs(*scipy_arguments(**x), size, rng)
+    ),
+)
+
 RECORD = Record(
     name="truncated_normal",
     reference=reference,
@@ -55,4 +70,5 @@ RECORD = Record(
     impossible=[{"value": -0.1}, {"value": 3.1}, {"value": np.inf}, {"value": -np.inf}],
     scales=("sigma",),
     support=(0.0, 3.0),
+    workload=WORKLOAD,
 )

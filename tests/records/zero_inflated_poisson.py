@@ -1,7 +1,9 @@
 import mpmath as mp
 import numpy as np
+from scipy import stats
 
 from tests.records import Record
+from tests.records.workload import Peer, Workload
 
 
 def reference(value, psi, mu):
@@ -28,6 +30,20 @@ def hard(rng, rows):
     return with_values(rng, psi, 10 ** rng.uniform(-12, 14, rows))
 
 
+def scipy_density(value, psi, mu):
+    counted = np.log(psi) + stats.poisson.logpmf(value, mu)
+    return np.where(value == 0, np.logaddexp(np.log1p(-psi), counted), counted)
+
+
+WORKLOAD = Workload(
+    data=lambda rng, rows: {"value": rng.poisson(3, rows) * (rng.random(rows) < 0.6)},
+    parameters=lambda d: {"psi": d.other("psi", 0.4, "logit"), "mu": d.main("mu", 1, "log")},
+    density=Peer("SciPy", scipy_density),
+    draws=Peer(
+        "NumPy", lambda rng, size, psi, mu: rng.poisson(mu, size) * (rng.random(size) < psi)
+    ),
+)
+
 RECORD = Record(
     name="zero_inflated_poisson",
     reference=reference,
@@ -38,4 +54,5 @@ RECORD = Record(
     impossible=[{"value": -1}, {"value": 2.5}, {"value": np.inf}, {"psi": 0}, {"mu": 0}],
     scales=("mu",),
     support=(0, np.inf),
+    workload=WORKLOAD,
 )
