@@ -1,0 +1,10 @@
+"""From a formula to a compiled kernel.
+
+`formula` checks the user's input, `lowering` turns it into a `graph` that is stable in the tails,
+`derivatives` adds the partials, `stages` and `printing` make a density file, and `build` compiles
+and loads that. `fisher`, `draws` and `distribution` are built on the kernel.
+"""
+
+from fastops.symbolic.compiled import CompiledFormula, from_sympy
+
+__all__ = ["CompiledFormula", "from_sympy"]
