@@ -146,7 +146,10 @@ class _Stats(Likelihood):
         self._sampler = compiled.sampler
 
     def rvs(self, *args: Any, size: Any = None, random_state: Any = None, **kwargs: Any) -> Any:
-        params, rng = self.kernel.bind(0.0, *args, **kwargs)[1:], np.random.default_rng(random_state)
+        params, rng = (
+            self.kernel.bind(0.0, *args, **kwargs)[1:],
+            np.random.default_rng(random_state),
+        )
         return draw(self.kernel, self._sampler, params, size, rng)[()]
 
 

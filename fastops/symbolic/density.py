@@ -48,7 +48,11 @@ def density_of(formula: Formula) -> Density:
         rest = every(plain.condition(c) for c in conditions if not _is_bound(c, about))
         return graph.replace([rest], dict(zip(plain.symbols.values(), inputs, strict=True)))[0]
 
-    roots = [lowering.value(formula.logp), beyond_intervals(formula.support, (formula.value,)), beyond_intervals(formula.constraints, formula.params)]
+    roots = [
+        lowering.value(formula.logp),
+        beyond_intervals(formula.support, (formula.value,)),
+        beyond_intervals(formula.constraints, formula.params),
+    ]
     nodes = set(graph.in_order(roots[:1]))
     links = {
         x.data: link
@@ -60,9 +64,15 @@ def density_of(formula: Formula) -> Density:
         replacements |= _linked_forms(inputs[i], link)
     logp, inside, valid = graph.replace(roots, replacements)
 
-    value, *checks = (_within(x, i, x.data in links) for x, i in zip(inputs, intervals.values(), strict=True))
-    outside = where(every([value, inside]), 0, where(compare("equal", inputs[0], inputs[0]), 1, math.nan))
-    free = [x for symbol, x in lowering.symbols.items() if symbol not in formula.fixed | formula.whole]
+    value, *checks = (
+        _within(x, i, x.data in links) for x, i in zip(inputs, intervals.values(), strict=True)
+    )
+    outside = where(
+        every([value, inside]), 0, where(compare("equal", inputs[0], inputs[0]), 1, math.nan)
+    )
+    free = [
+        x for symbol, x in lowering.symbols.items() if symbol not in formula.fixed | formula.whole
+    ]
     for node in nodes:
         if node.operation in _LAST_DERIVATIVES and any(node.inputs & x.inputs for x in free):
             raise UnsupportedFormula(f"{_LAST_DERIVATIVES[node.operation]} has no derivative here.")
@@ -72,7 +82,9 @@ def density_of(formula: Formula) -> Density:
 
 def intervals_of(formula: Formula) -> dict[sp.Symbol, Interval]:
     bounds = {x: domains.bounds_of(formula.constraints, x) for x in formula.params}
-    return {x: domains.interval_of(b, x) for x, b in ({formula.value: formula.bounds} | bounds).items()}
+    return {
+        x: domains.interval_of(b, x) for x, b in ({formula.value: formula.bounds} | bounds).items()
+    }
 
 
 def _is_bound(condition: sp.Basic, about: tuple[sp.Symbol, ...]) -> bool:

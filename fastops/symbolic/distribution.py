@@ -55,7 +55,9 @@ class FormulaRV(KernelRV):
     def ends(self, params: Sequence[Any]) -> tuple[Any, Any]:
         """The bounds as tensors; None where there is none."""
         integrator = self.compiled.integrator
-        low, high = ([_tensor(x, params) for x in end] for end in (integrator.lower, integrator.upper))
+        low, high = (
+            [_tensor(x, params) for x in end] for end in (integrator.lower, integrator.upper)
+        )
         return reduce(pt.maximum, low) if low else None, reduce(pt.minimum, high) if high else None
 
 

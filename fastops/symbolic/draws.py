@@ -25,8 +25,9 @@ _BY_NUMPY: dict[str, Callable] = {
     "Binomial": lambda rng, size, n, p, *_: rng.binomial(n.astype(int), p, size),
     "Cauchy": lambda rng, size, mode, scale: mode + scale * rng.standard_cauchy(size),
     "ChiSquared": lambda rng, size, k: rng.chisquare(k, size),
-    "ExGaussian": lambda rng, size, mean, sd, rate: rng.normal(mean, sd, size)
-    + rng.exponential(1 / rate, size),
+    "ExGaussian": lambda rng, size, mean, sd, rate: (
+        rng.normal(mean, sd, size) + rng.exponential(1 / rate, size)
+    ),
     "Exponential": lambda rng, size, rate: rng.exponential(1 / rate, size),
     "Gamma": lambda rng, size, shape, scale: rng.gamma(shape, scale, size),
     "GammaInverse": lambda rng, size, shape, scale: scale / rng.gamma(shape, 1, size),
@@ -88,7 +89,9 @@ def draw(
         )
     params = list(map(arrays.as_numbers, params, kernel.inputs[1:]))
     shape = np.broadcast_shapes(*(x.shape for x in params))
-    size = shape if size is None else np.broadcast_shapes(size if np.ndim(size) == 0 else tuple(size))
+    size = (
+        shape if size is None else np.broadcast_shapes(size if np.ndim(size) == 0 else tuple(size))
+    )
     if np.broadcast_shapes(shape, size) != size:
         raise ValueError(f"Parameters of shape {shape} do not fit size {size}.")
     if not arrays.evaluate(kernel, [0.0, *params])[1]:

@@ -51,11 +51,15 @@ def _derive(formula: Formula, routes: tuple[str, ...]) -> tuple[str, list[sp.Exp
         return None
 
     scores = [sp.diff(logp, x) for x in free]
-    hessian = [_by_statistic(-sp.diff(score, x), y) for i, score in enumerate(scores) for x in free[i:]]
+    hessian = [
+        _by_statistic(-sp.diff(score, x), y) for i, score in enumerate(scores) for x in free[i:]
+    ]
     route = "hessian" if all(set(entry) <= {1} for entry in hessian) else "expectation"
     if route not in routes:
         return None
-    entries = _expected(hessian, [_by_statistic(score, y) for score in scores], formula, twins, logp)
+    entries = _expected(
+        hessian, [_by_statistic(score, y) for score in scores], formula, twins, logp
+    )
     originals = {twin: x for x, twin in twins.items()}
     return entries and (route, [entry.xreplace(originals) for entry in entries])
 

@@ -127,7 +127,9 @@ class Lowering:
         if x in (sp.true, sp.false):
             return graph.TRUE if x else graph.negate(graph.TRUE)
         if isinstance(x, sp.And | sp.Or):
-            return (graph.every if isinstance(x, sp.And) else graph.some)(map(self.condition, x.args))
+            return (graph.every if isinstance(x, sp.And) else graph.some)(
+                map(self.condition, x.args)
+            )
         if isinstance(x, sp.Not):
             return graph.negate(self.condition(x.args[0]))
         if isinstance(x, sp.ITE):
@@ -251,7 +253,9 @@ def _one_plus_square(one: Scaled, term: Scaled) -> Scaled | None:
         return None
     if one.exponent != ZERO or term.exponent != ZERO or 2 not in term.factors.values():
         return None
-    if not all(power % 2 == 0 or (x.low > 0 and power % 1 == 0) for x, power in term.factors.items()):
+    if not all(
+        power % 2 == 0 or (x.low > 0 and power % 1 == 0) for x, power in term.factors.items()
+    ):
         return None
     halves = {x: power / 2 for x, power in term.factors.items()}
     root = Scaled(math.sqrt(term.coefficient / one.coefficient), halves).mantissa()

@@ -25,7 +25,9 @@ def density_file(
 ) -> str:
     """The C source. The options are C text, for the kernels that ship with fastops."""
     density = density_of(formula)
-    signature = signature or ", ".join(["value", *(f"p{i + 1}" for i in range(len(formula.params)))])
+    signature = signature or ", ".join(
+        ["value", *(f"p{i + 1}" for i in range(len(formula.params)))]
+    )
     names = [entry.partition("=")[0].upper() for entry in signature.split(", ")]
     free = [formula.symbols.index(x) for x in formula.free]
     roots = [density.logp, density.outside, density.valid, *density.partials.values()]
@@ -34,7 +36,9 @@ def density_file(
     columns = dict(zip(density.inputs, names, strict=True))
     terms = [node for stage in early for node in stage.writes]
     columns |= {node: f"TERM_{i + 1}" for i, node in enumerate(terms)}
-    titles = ["_".join(["of", *(n.lower() for n in _named(names, s.writes[0].inputs))]) for s in early]
+    titles = [
+        "_".join(["of", *(n.lower() for n in _named(names, s.writes[0].inputs))]) for s in early
+    ]
 
     parts = ['#include "formula.h"', _wrapped(f"enum {{ {', '.join(columns.values())} }};")]
     for title, stage in zip(titles, early, strict=True):
@@ -62,7 +66,9 @@ def density_file(
 
 def _last_stage(stage: Stage, density: Density, columns: dict[Node, str], names: list[str]) -> str:
     body = _Body(stage, columns)
-    body.lines.append(f"x[LOGP] = on_support({body.text(density.logp)}, {body.text(density.outside)});")
+    body.lines.append(
+        f"x[LOGP] = on_support({body.text(density.logp)}, {body.text(density.outside)});"
+    )
     body.lines += [f"x[D({names[i]})] = {body.text(x)};" for i, x in density.partials.items()]
     body.lines.append(f"return {body.text(density.valid)};")
     reads, partials = _columns(stage.reads, columns), _set(names[i] for i in density.partials)
@@ -148,8 +154,12 @@ def _wrapped(line: str, indent: str = "") -> str:
     if '"' in line:
         return indent + line
     return textwrap.fill(
-        line, 100, initial_indent=indent, subsequent_indent=indent + " " * 8,
-        break_long_words=False, break_on_hyphens=False,
+        line,
+        100,
+        initial_indent=indent,
+        subsequent_indent=indent + " " * 8,
+        break_long_words=False,
+        break_on_hyphens=False,
     )
 
 

@@ -180,7 +180,9 @@ class _Batch:
         done = error < LAST_TOLERANCE if finest else np.fmax(error, abs(rule.mass - 1)) < TOLERANCE
         done &= rule.mass > 0
         partials = [partial[done] for partial in rule.partials]
-        return Rule(rows[done], values[done], rule.weights[done], partials, rule.mass[done], False), done
+        return Rule(
+            rows[done], values[done], rule.weights[done], partials, rule.mass[done], False
+        ), done
 
     def _rule(self, rows: np.ndarray, values: np.ndarray, log_width: Any, is_exact: bool) -> Rule:
         logp, *partials = self._kernel(rows, values, self.partials)
