@@ -13,6 +13,7 @@ __all__ = [f"{name}_logp" for name in likelihood_names()]
 
 
 def __getattr__(name: str) -> Any:
+    name = name.replace("lognormal_", "log_normal_")  # Both spellings are common.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return globals().setdefault(name, logp_function(built_in(name.removesuffix("_logp"))))

@@ -15,6 +15,7 @@ drift_diffusion = DriftDiffusion(built_in("drift_diffusion"))
 
 
 def __getattr__(name: str) -> Any:
+    name = name.replace("lognormal_", "log_normal_")  # Both spellings are common.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return globals().setdefault(name, likelihood_of(built_in(name)))
