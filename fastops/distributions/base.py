@@ -131,7 +131,7 @@ _register_with_stock_fallback(_icdf, "icdf")
 
 @node_rewriter([KernelRV])
 def _numba_draws(fgraph: Any, node: Apply) -> Any:
-    return numba_draws.in_one_call(node)
+    return numba_draws.in_one_call(node) if node.op.kernel.draw else None
 
 
 @node_rewriter([KernelRV])

@@ -42,7 +42,7 @@ def checked_observations(name: str, rv: TensorVariable, observed: Any) -> Any:
     missing = np.isnan(values)
     if rv.dtype.startswith("int"):
         # PyMC narrows signed integers to 32 or 16 bits on the way, and leaves unsigned ones.
-        values = np.where(missing, 0, values).astype(np.uint64)
+        values = np.where(missing, 0, values).astype(np.int64 if np.any(values < 0) else np.uint64)
     return np.ma.MaskedArray(values, missing) if missing.any() else values
 
 
