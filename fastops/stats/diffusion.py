@@ -55,7 +55,7 @@ class DriftDiffusion(Continuous):
     >>> logp, partials = fo.stats.drift_diffusion.logp_and_grad(trials, **model)
     >>> upper, lower, missed = fo.stats.drift_diffusion.choice_probabilities(**model)
     >>> fo.stats.drift_diffusion.quantile([0.1, 0.5, 0.9], **model, choice="upper").round(2)
-    array([0.43, 0.67, 1.29])
+    array([0.43, 0.65, 1.2 ])
     """
 
     def logp_and_grad(self, *args: Any, **kwargs: Any) -> tuple[Any, dict[str, Any]]:

@@ -95,7 +95,9 @@ INLINE vec five_parameter_density(const vec *x, fo_context context, vec *by) {
     vec logp = exponent + 0.5 * vlog(squared_factor);
     mask extreme = ~(is_finite(logp) & (damped > 1e-300));
     if (RARELY(any(extreme))) {
-        vec careful = exponent + log_of_factors(x[SERIES], u, inverse_spread, a);
+        vec careful = splat(-INF);
+        if (any(extreme & (u > 0)))
+            careful = exponent + log_of_factors(x[SERIES], u, inverse_spread, a);
         careful = where(x[VALUE] == x[VALUE], where(careful < INF, careful, -INF), NOT_A_NUMBER);
         logp = where(extreme, careful, logp);
     }

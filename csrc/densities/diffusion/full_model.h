@@ -9,8 +9,8 @@
  */
 #pragma once
 
+#include "between_boundaries.h"
 #include "five_parameters.h"
-#include "time_range.h"
 
 #define FULL_SIGNATURE                                                                      \
     "value, drift, threshold, non_decision, *, bias=0.5, drift_sd=0, bias_range=0, "        \
@@ -39,6 +39,8 @@ typedef struct {
     double log, by[PROCESS_INPUTS];
 } trial_result;
 
+#define CLOSE_START 0.02
+
 /* `side` is 1 for the upper boundary and -1 for the lower. */
 static inline boundary boundary_of(const double *x, double side) {
     double width = x[BIAS_RANGE] > 1e-100 ? x[BIAS_RANGE] : 0, eta = x[DRIFT_SD] * x[THRESHOLD];
@@ -46,8 +48,10 @@ static inline boundary boundary_of(const double *x, double side) {
     double least = 1e-17 * width;
     double below = clamp(x[BIAS] - 0.5 * width, least, 1);
     double above = clamp((1 - x[BIAS]) - 0.5 * width, least, 1);
+    double closest = (above < below ? above : below) + 0.5 * width;
+    double lost = closest < CLOSE_START ? fmin(16, log(CLOSE_START / closest)) : 0;
     return (boundary){side, side > 0 ? above : below, width, side > 0 ? below : above,
-                      side * x[DRIFT] * x[THRESHOLD], eta * eta};
+                      side * x[DRIFT] * x[THRESHOLD], eta * eta, NEGLIGIBLE + lost, 1 + lost / 4};
 }
 
 /* The longest decision time that `seconds` allows, and the range, in units of threshold^2. */
@@ -114,10 +118,15 @@ OUTLINE trial_result survival(const double *x, double seconds) {
     if (t.longest <= 0) return (trial_result){.log = 0};
     if (!(t.longest < INF)) return (trial_result){.log = -INF};
     integral total = NO_INTEGRAL;
-    for (int side = -1; side <= 1; side += 2) {
-        boundary b = boundary_of(x, side);
-        add_range(&b, STILL_TO_END, t.longest, t.range, &total);
-        add_probability(&b, t.longest, INF, &total);
+    boundary upper = boundary_of(x, 1);
+    bool has_tail = still_between(&upper, t.longest, &total);
+    if (!has_tail || t.range > 0) {
+        total.parts[BY_TIME] = total.parts[BY_RANGE] = (vec){0};
+        for (int side = -1; side <= 1; side += 2) {
+            boundary b = boundary_of(x, side);
+            add_range(&b, STILL_TO_END, t.longest, t.range, &total);
+            if (!has_tail) add_probability(&b, t.longest, INF, &total);
+        }
     }
     trial_result result = result_of(x, &total, 1);
     if (result.log > 0) result.log = 0;

@@ -17,6 +17,9 @@ enum { MOST_START_PIECES = 16 };
  * from it, and at least `clearance` away from the other one. */
 typedef struct {
     double side, nearest, width, clearance, mu, eta_squared;
+    /* Usually NEGLIGIBLE and 1. A start close to a boundary has partials that cancel, so its
+     * integrands are cut off deeper and are taken to be `caution` times as steep. */
+    double negligible, caution;
 } boundary;
 
 /* An integral and its partials. Those by the bias and by mu count upwards at either boundary. */
@@ -47,7 +50,19 @@ INLINE double lane_max(vec x) {
 }
 
 /* A term that is exp(-depth) of the whole needs a rule as if it were this much less steep. */
-INLINE vec leniency(vec depth) { return where(depth > NEGLIGIBLE, 0.0, 16 / (16 + depth)); }
+INLINE vec leniency(const boundary *b, vec depth) {
+    return where(depth > b->negligible, 0.0, 16 / (16 + depth));
+}
+
+/* The large-time series is about as hard to integrate as a sine of this frequency. */
+#define mode_frequency(inverse_u) (PI + 0.6 * (inverse_u))
+
+/* The first rule of several nodes that reaches so far, or else the last. */
+INLINE const legendre_rule *rule_for(double steepness) {
+    const legendre_rule *rule = RULES + 1;
+    while (steepness > rule->reach && rule < RULES + LENGTH(RULES) - 1) rule++;
+    return rule;
+}
 
 /* The b for which exp(b x) on [-1, 1] is about as hard to integrate as the density is within
  * `half` of `middle`, an offset from the crest. */
@@ -55,9 +70,9 @@ INLINE vec steepness(const boundary *b, const crest *c, vec middle, vec half) {
     vec pull = (c->shortfall + middle) * c->inverse_spread;
     vec precision = c->inverse_u * c->inverse_spread;
     vec clearance = b->clearance + (b->width - c->offset - middle - half);
-    vec image = 2 * c->inverse_u * leniency(2 * clearance * c->inverse_u);
+    vec image = 2 * c->inverse_u * leniency(b, 2 * clearance * c->inverse_u);
     vec small = vabs(pull) * c->inverse_u + vsqrt(6 * precision + image * image);
-    vec drift = b->mu + b->eta_squared * pull, frequency = PI + 0.6 * c->inverse_u;
+    vec drift = b->mu + b->eta_squared * pull, frequency = mode_frequency(c->inverse_u);
     vec large = vsqrt(drift * drift + frequency * frequency +
                       8 * b->eta_squared * c->inverse_spread);
     return half * where(c->u >= LARGE_TIME, large, small);
@@ -114,12 +129,13 @@ OUTLINE void mean_over_start(const boundary *b, const crest *c, double log_scale
     int pieces = 1;
     double inverse_width = 0;
     if (b->width > 0) {
-        vec room = 2 * NEGLIGIBLE * u * (1 + b->eta_squared * u);
+        vec room = 2 * b->negligible * u * (1 + b->eta_squared * u);
         vec radius = room / (vsqrt(c->shortfall * c->shortfall + room) + vabs(c->shortfall));
         low = -vmin(radius, c->offset);
         half = 0.5 * (vmin(radius, b->width - c->offset) - low);
-        double steepest = lane_max(steepness(b, c, low + half, half) * leniency(depth));
-        for (rule++; steepest > rule->reach && rule < RULES + LENGTH(RULES) - 1;) rule++;
+        double steepest =
+            b->caution * lane_max(steepness(b, c, low + half, half) * leniency(b, depth));
+        rule = rule_for(steepest);
         while (steepest > pieces * rule->reach && pieces < MOST_START_PIECES) pieces *= 2;
         inverse_width = 1 / b->width;
         half *= 1.0 / pieces;

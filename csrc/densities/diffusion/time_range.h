@@ -15,8 +15,6 @@ enum { MOST_NODES = 16, MOST_SPLITS = 7 };
 /* In log time: what 8 nodes may resolve, and what 16 may. */
 #define SHORT_PANEL 1.0
 #define LONG_PANEL 5.0
-/* A start this close to the boundary has partials that cancel, and gets more digits. */
-#define CLOSE_START 0.02
 
 /* Each part is exp(log_scale) times the sum of its lanes. */
 typedef struct {
@@ -39,8 +37,7 @@ typedef struct {
     const boundary *boundary;
     integrand integrand;
     double longest, range;
-    double end;        /* Of what is left after the cut. Log times count from here. */
-    double strictness; /* A factor on the tolerance. */
+    double end; /* Of what is left after the cut. Log times count from here. */
 } time_span;
 
 static inline void add_integral(integral *total, const integral *term) {
@@ -85,7 +82,7 @@ INLINE vec load_nodes(const double *table) {
     return x;
 }
 
-/* One rule between two log times. Returns its last Legendre coefficients, over its first. */
+/* One rule between two log times. Returns the relative size of its last Legendre coefficients. */
 INLINE double integrate_panel(const time_span *span, double from, double to,
                               const legendre_rule *rule, const double *last_polynomials,
                               integral *panel) {
@@ -114,7 +111,8 @@ INLINE double integrate_panel(const time_span *span, double from, double to,
         for (int k = 0; k < 2; k++)
             last[k] += mass * load_nodes(last_polynomials + k * rule->order + i * LANES);
     }
-    return (fabs(lane_sum(last[0])) + fabs(lane_sum(last[1]))) / lane_sum(whole);
+    double caution = span->boundary->caution, squared = caution * caution;
+    return squared * squared * (fabs(lane_sum(last[0])) + fabs(lane_sum(last[1]))) / lane_sum(whole);
 }
 
 /* Coefficients this small leave an error of about 1e-10, as later ones fall faster still. */
@@ -124,8 +122,8 @@ INLINE double integrate_panel(const time_span *span, double from, double to,
 static void add_panels(const time_span *span, double from, double to, int splits, integral *total) {
     integral panel;
     double unresolved = integrate_panel(span, from, to, RULE_16, LAST_POLYNOMIALS_16, &panel);
-    double rounding = 1e-13 * fabs(panel.log_scale);
-    if (unresolved > TOLERANCE_16 * span->strictness + rounding && splits < MOST_SPLITS) {
+    double rounding = 1e-11 * fabs(panel.log_scale);
+    if (unresolved > TOLERANCE_16 + rounding && splits < MOST_SPLITS) {
         add_panels(span, from, 0.5 * (from + to), splits + 1, total);
         add_panels(span, 0.5 * (from + to), to, splits + 1, total);
     } else {
@@ -169,16 +167,10 @@ static inline double latest_time(const boundary *b, double depth) {
 /* Adds the integral between two times, the second of which may be infinite. */
 static void add_span(time_span span, double shortest, integral *total) {
     const boundary *b = span.boundary;
-    double middle = b->nearest + 0.5 * b->width, margin = NEGLIGIBLE;
-    span.strictness = 1;
-    if (middle < CLOSE_START) {
-        margin += log(CLOSE_START / middle);
-        span.strictness = fmax(1e-5, sqrt(middle / CLOSE_START));
-    }
-
+    double middle = b->nearest + 0.5 * b->width;
     double start = shortest > 0 ? shortest : 0, end = span.longest;
     double best = clamp(middle / sqrt(b->mu * b->mu + PI * PI), start, end);
-    double least = depth_at(b, best), deepest = least + margin + 1e-13 * least;
+    double least = depth_at(b, best), deepest = least + b->negligible + 1e-13 * least;
     double start_depth = start > 0 ? depth_at(b, start) : INF, end_depth = depth_at(b, end);
     bool cut_start = start_depth > deepest, cut_end = !(end_depth <= deepest);
     if (cut_start) start = clamp(earliest_time(b, deepest - HALF_PI_SQUARED * start), start, best);
@@ -194,7 +186,7 @@ static void add_span(time_span span, double shortest, integral *total) {
     if (length < SHORT_PANEL && climb < 4) {
         integral panel;
         double unresolved = integrate_panel(&span, -length, 0, RULE_8, LAST_POLYNOMIALS_8, &panel);
-        if (!(unresolved > TOLERANCE_8 * span.strictness)) {
+        if (!(unresolved > TOLERANCE_8)) {
             add_integral(total, &panel);
             return;
         }
