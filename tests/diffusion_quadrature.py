@@ -62,7 +62,8 @@ def times_in(row, longest, width):
     gap = min(clearance(row, -1), clearance(row, 1))
     onset = min((gap * row["threshold"]) ** 2 / 100, longest / 100)
     steepest = min(1e-3, (longest / row["threshold"]) ** 2 / length)
-    place, weights = graded_rule(max(shortest / 100, onset) / length, steepest, 24)
+    fading = 1 / (row["drift"] ** 2 + 10 / row["threshold"] ** 2)
+    place, weights = graded_rule(min(max(shortest / 100, onset), fading) / length, steepest, 24)
     return shortest + length * place, (1 - place) * length / width, weights * length / width
 
 

@@ -71,7 +71,8 @@ INLINE vec steepness(const boundary *b, const crest *c, vec middle, vec half) {
     vec precision = c->inverse_u * c->inverse_spread;
     vec clearance = b->clearance + (b->width - c->offset - middle - half);
     vec image = 2 * c->inverse_u * leniency(b, 2 * clearance * c->inverse_u);
-    vec small = vabs(pull) * c->inverse_u + vsqrt(6 * precision + image * image);
+    vec curve = (7 + 0.8 * half * half * precision) * precision;
+    vec small = vabs(pull) * c->inverse_u + vsqrt(curve + image * image);
     vec drift = b->mu + b->eta_squared * pull, frequency = mode_frequency(c->inverse_u);
     vec large = vsqrt(drift * drift + frequency * frequency +
                       8 * b->eta_squared * c->inverse_spread);

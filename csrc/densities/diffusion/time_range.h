@@ -11,10 +11,8 @@
 #include "start_range.h"
 
 enum { BY_RANGE = START_PARTS, GROSS_BY_TIME, PARTS };
-enum { MOST_NODES = 16, MOST_SPLITS = 7 };
-/* In log time: what 8 nodes may resolve, and what 16 may. */
-#define SHORT_PANEL 1.0
-#define LONG_PANEL 5.0
+enum { MOST_NODES = 32, MOST_SPLITS = 6 };
+#define LONGEST_PANEL 7.0 /* In log time. */
 
 /* Each part is exp(log_scale) times the sum of its lanes. */
 typedef struct {
@@ -84,8 +82,8 @@ INLINE vec load_nodes(const double *table) {
 
 /* One rule between two log times. Returns the relative size of its last Legendre coefficients. */
 INLINE double integrate_panel(const time_span *span, double from, double to,
-                              const legendre_rule *rule, const double *last_polynomials,
-                              integral *panel) {
+                              const checked_rule *checked, integral *panel) {
+    const legendre_rule *rule = checked->rule;
     int vectors = rule->order / LANES;
     double inverse_range = span->integrand == PROBABILITY ? 1 : 1 / span->range;
     crest crests[MOST_NODES / LANES];
@@ -109,26 +107,31 @@ INLINE double integrate_panel(const time_span *span, double from, double to,
         vec mass = weight * at_node[MASS];
         whole += mass;
         for (int k = 0; k < 2; k++)
-            last[k] += mass * load_nodes(last_polynomials + k * rule->order + i * LANES);
+            last[k] += mass * load_nodes(checked->last_polynomials + k * rule->order + i * LANES);
     }
     double caution = span->boundary->caution, squared = caution * caution;
     return squared * squared * (fabs(lane_sum(last[0])) + fabs(lane_sum(last[1]))) / lane_sum(whole);
 }
 
-/* Coefficients this small leave an error of about 1e-10, as later ones fall faster still. */
-#define TOLERANCE_8 1e-3
-#define TOLERANCE_16 1e-4
+/* Last coefficients this small leave an error below 1e-9, as later ones fall faster still. */
+#define RESOLVED 2e-5
 
-static void add_panels(const time_span *span, double from, double to, int splits, integral *total) {
-    integral panel;
-    double unresolved = integrate_panel(span, from, to, RULE_16, LAST_POLYNOMIALS_16, &panel);
-    double rounding = 1e-11 * fabs(panel.log_scale);
-    if (unresolved > TOLERANCE_16 + rounding && splits < MOST_SPLITS) {
-        add_panels(span, from, 0.5 * (from + to), splits + 1, total);
-        add_panels(span, 0.5 * (from + to), to, splits + 1, total);
-    } else {
-        add_integral(total, &panel);
+/* Tries the rules from number `level` up, and then halves the panel. */
+static void add_panel(const time_span *span, double from, double to, int level, int splits,
+                      integral *total) {
+    const int last = LENGTH(CHECKED_RULES) - 1;
+    for (;; level++) {
+        integral panel;
+        double unresolved = integrate_panel(span, from, to, CHECKED_RULES + level, &panel);
+        double rounding = 1e-11 * fabs(panel.log_scale);
+        if (!(unresolved > RESOLVED + rounding) || splits == MOST_SPLITS) {
+            add_integral(total, &panel);
+            return;
+        }
+        if (level == last) break;
     }
+    add_panel(span, from, 0.5 * (from + to), last, splits + 1, total);
+    add_panel(span, 0.5 * (from + to), to, last, splits + 1, total);
 }
 
 INLINE double clamp(double x, double low, double high) {
@@ -182,18 +185,13 @@ static void add_span(time_span span, double shortest, integral *total) {
     double length = whole ? -log1p(-span.range / end) : log(end / start);
     if (!(length < 165)) length = 165; /* As far as `decay_of` goes. */
 
+    /* A guess at the rule, which only saves time. */
     double climb = (start_depth > end_depth ? start_depth : end_depth) - least;
-    if (length < SHORT_PANEL && climb < 4) {
-        integral panel;
-        double unresolved = integrate_panel(&span, -length, 0, RULE_8, LAST_POLYNOMIALS_8, &panel);
-        if (!(unresolved > TOLERANCE_8)) {
-            add_integral(total, &panel);
-            return;
-        }
-    }
-    int panels = (int)(length / LONG_PANEL) + 1;
+    double nodes = b->caution * (5 + 3 * length + 1 * sqrt(clamp(climb, 0, NEGLIGIBLE)));
+    int level = (nodes > 8) + (nodes > 16) + (nodes > 24);
+    int panels = (int)(length / LONGEST_PANEL) + 1;
     for (int i = 0; i < panels; i++)
-        add_panels(&span, -length * (i + 1) / panels, -length * i / panels, 0, total);
+        add_panel(&span, -length * (i + 1) / panels, -length * i / panels, level, 0, total);
 }
 
 /* Adds an integral over the decision times that a range of non-decision times allows. */

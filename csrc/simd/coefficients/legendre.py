@@ -4,7 +4,7 @@ import mpmath as mp
 from fitting import print_array
 
 START_ORDERS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32)
-TIME_ORDERS = (8, 16)
+TIME_ORDERS = (8, 16, 24, 32)
 
 
 def rule(order: int) -> list[tuple]:
@@ -33,6 +33,9 @@ for i, order in enumerate(START_ORDERS):
     print(f"    {{{order}, {sum(START_ORDERS[:i])}, {reach(order):.3g}}},")
 print("};")
 for order in TIME_ORDERS:
-    print(f"#define RULE_{order} (RULES + {START_ORDERS.index(order)})")
     rows = [(2 * k + 1) * mp.legendre(k, x) for k in (order - 2, order - 1) for x, _ in rule(order)]
     print_array(f"LAST_POLYNOMIALS_{order}", rows)
+print("static const checked_rule CHECKED_RULES[] = {")
+for order in TIME_ORDERS:
+    print(f"    {{RULES + {START_ORDERS.index(order)}, LAST_POLYNOMIALS_{order}}},")
+print("};")
