@@ -96,3 +96,22 @@ INLINE void clear_impossible(vec *x, mask valid, fo_columns partials, fo_context
     }                                                                                        \
     static const fo_stage name = {name##_loop, reads, COLUMN(FO_RESULT)};                    \
     INLINE double name##_body(const double *x, const fo_random *random)
+
+/* A sampler in two steps, for one whose arithmetic pays to be on vectors. `start` is a DRAW on
+ * `reads`; `finish` is a TERMS that reads those and FO_RESULT, and rewrites FO_RESULT. */
+#define FINISHED_DRAW(name, reads, start, finish)                                            \
+    static void name##_loop(void *const *columns, size_t vectors, fo_context *context) {     \
+        enum { READS = __builtin_popcountll(reads), CHUNK = 128 / LANES };                   \
+        for (size_t first = 0; first < vectors; first += CHUNK) {                            \
+            vec started[CHUNK] = {0}; /* The result may share its memory with an input. */   \
+            void *part[READS + 2] = {[READS] = started, (vec *)columns[READS] + first};      \
+            for (int c = 0; c < READS; c++) part[c] = (vec *)columns[c] + first;             \
+            fo_context local = *context;                                                     \
+            local.rows -= first * LANES;                                                     \
+            if (local.rows > CHUNK * LANES) local.rows = CHUNK * LANES;                      \
+            start.loop(part, 0, &local);                                                     \
+            finish.loop(part, (local.rows + LANES - 1) / LANES, &local);                     \
+            context->invalid = local.invalid;                                                \
+        }                                                                                    \
+    }                                                                                        \
+    static const fo_stage name = {name##_loop, reads, COLUMN(FO_RESULT)}
