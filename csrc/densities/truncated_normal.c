@@ -9,6 +9,7 @@
 #include "bounded_normal.h"
 #include "random/truncated_normal.h"
 #include "simd/normal_interval.h"
+#include "simd/normal_quantile.h"
 #include "simd/normal_tail.h"
 
 enum {
@@ -19,14 +20,36 @@ enum {
     LOWER_PULL, UPPER_PULL, /* The truncated Z's density at a and at b. */
     INVERSE_SIGMA,
     LOG_NORMALISER,
+    BELOW, WITHIN, ABOVE, /* For draws: the normal's three masses; WITHIN is 0 if too coarse. */
 };
 
-/* The plain difference of tails serves while it is above this share of them. It is less only
- * if the bounds are within about 0.1 SDs of each other. */
-#define SMALLEST_PLAIN_SHARE 0.05
+/* The plain difference of tails serves while it is above this share of them, which takes bounds
+ * about 0.1 SDs apart. Draws, which form no moments, need less. */
+#define SHARE_FOR_MOMENTS 0.05
+#define SHARE_FOR_DRAWS 1e-3
 
 INLINE vec standardise(const vec *x, int column) {
     return (x[column] - x[MU]) * x[INVERSE_SIGMA];
+}
+
+typedef struct {
+    vec a, b, phi_a, phi_b, tail_a, tail_b, mass;
+} plain_interval;
+
+INLINE plain_interval measure_plainly(const vec *x) {
+    plain_interval in = {.a = vmax(-NEGLIGIBLE_Z, standardise(x, LOWER)),
+                         .b = vmin(NEGLIGIBLE_Z, standardise(x, UPPER))};
+    in.tail_a = quick_normal_tail(in.a, &in.phi_a);
+    in.tail_b = quick_normal_tail(in.b, &in.phi_b);
+    /* Phi(z) = 1/2 + sign(z) (1/2 - Phi(-|z|)), with the halves summed apart. */
+    in.mass = (vcopysign(splat(0.5), in.b) - vcopysign(splat(0.5), in.a)) +
+              (vcopysign(in.tail_a, in.a) - vcopysign(in.tail_b, in.b));
+    return in;
+}
+
+/* Valid, not in a far tail, and with a mass above some share of the tails that cancelled in it. */
+INLINE mask is_plain(plain_interval in, double share) {
+    return (in.mass > SMALLEST_QUICK_TAIL + share * (in.tail_a + in.tail_b)) & (in.a < in.b);
 }
 
 TERMS(support, COLUMNS(VALUE, LOWER, UPPER), COLUMNS(SUPPORTED_VALUE)) {
@@ -53,22 +76,15 @@ INLINE void measure_carefully(vec *x, mask hard) {
 }
 
 TERMS(moments, COLUMNS(MU, LOWER, UPPER, INVERSE_SIGMA), SPAN(MASS, UPPER_PULL)) {
-    vec a = vmax(-NEGLIGIBLE_Z, standardise(x, LOWER));
-    vec b = vmin(NEGLIGIBLE_Z, standardise(x, UPPER));
-    vec phi_a, tail_a = quick_normal_tail(a, &phi_a);
-    vec phi_b, tail_b = quick_normal_tail(b, &phi_b);
-    /* Phi(z) = 1/2 + sign(z) (1/2 - Phi(-|z|)), with the halves summed apart. */
-    x[MASS] = (vcopysign(splat(0.5), b) - vcopysign(splat(0.5), a)) +
-              (vcopysign(tail_a, a) - vcopysign(tail_b, b));
-    vec inverse_mass = 1 / x[MASS];
+    plain_interval in = measure_plainly(x);
+    vec inverse_mass = 1 / in.mass;
+    x[MASS] = in.mass;
     x[CENTRE] = x[MU];
-    x[MEAN] = (phi_a - phi_b) * inverse_mass;
-    x[SQUARE] = 1 + (a * phi_a - b * phi_b) * inverse_mass;
-    x[LOWER_PULL] = phi_a * inverse_mass;
-    x[UPPER_PULL] = phi_b * inverse_mass;
-
-    vec smallest = SMALLEST_QUICK_TAIL + SMALLEST_PLAIN_SHARE * (tail_a + tail_b);
-    mask plain = (x[MASS] > smallest) & (a < b);
+    x[MEAN] = (in.phi_a - in.phi_b) * inverse_mass;
+    x[SQUARE] = 1 + (in.a * in.phi_a - in.b * in.phi_b) * inverse_mass;
+    x[LOWER_PULL] = in.phi_a * inverse_mass;
+    x[UPPER_PULL] = in.phi_b * inverse_mass;
+    mask plain = is_plain(in, SHARE_FOR_MOMENTS);
     if (RARELY(!all(plain))) measure_carefully(x, ~plain);
 }
 
@@ -91,15 +107,38 @@ DENSITY(density, COLUMNS(SUPPORTED_VALUE) | SPAN(CENTRE, LOG_NORMALISER), INPUTS
     return is_finite(x[LOG_NORMALISER]);
 }
 
-DRAW(draw, PARAMETERS) {
-    if (!(isfinite(x[MU]) && x[SIGMA] > 0 && x[SIGMA] < INF && x[LOWER] < x[UPPER])) return NAN;
+TERMS(partition, COLUMNS(MU, LOWER, UPPER, INVERSE_SIGMA), SPAN(BELOW, ABOVE)) {
+    plain_interval in = measure_plainly(x);
+    x[BELOW] = where(in.a < 0, in.tail_a, 1 - in.tail_a);
+    x[WITHIN] = where(is_plain(in, SHARE_FOR_DRAWS), in.mass, 0.0);
+    x[ABOVE] = where(in.b > 0, in.tail_b, 1 - in.tail_b);
+}
+
+/* Draws are by inversion; in far tails and narrow intervals, by rejection. */
+#define DRAW_READS (PARAMETERS | SPAN(BELOW, ABOVE))
+
+DRAW(uniform_or_rejection, DRAW_READS) {
+    if (x[WITHIN] > 0) return random->uniform(random->state);
     return draw_truncated_normal(random, x[MU], x[SIGMA], x[LOWER], x[UPPER]);
 }
+
+TERMS(invert, DRAW_READS | COLUMN(FO_RESULT), COLUMN(FO_RESULT)) {
+    mask inverted = x[WITHIN] > 0;
+    if (!any(inverted)) return;
+    /* Half a step of the uniform's grid keeps both ends open. */
+    vec u = x[FO_RESULT], left = x[BELOW] + (u + 0x1p-54) * x[WITHIN];
+    vec right = x[ABOVE] + ((1 - u) - 0x1p-54) * x[WITHIN];
+    vec log_p = vlog(where(inverted, vmin(left, right), 0.5));
+    vec z = vcopysign(vlower_normal_quantile(log_p), left - right);
+    x[FO_RESULT] = where(inverted, clamp(x[MU] + x[SIGMA] * z, x[LOWER], x[UPPER]), u);
+}
+
+FINISHED_DRAW(draw, DRAW_READS, uniform_or_rejection, invert);
 
 KERNEL = {
     .signature = TRUNCATED_SIGNATURE,
     .requirement = TRUNCATED_REQUIREMENT,
     .statistics = "normal",
-    .stages = {&support, &scale, &moments, &normalise, &density},
+    .stages = {&support, &scale, &moments, &normalise, &partition, &density},
     .draw = &draw,
 };

@@ -1,7 +1,6 @@
-/* Exact draws of a truncated normal, by rejection (Robert 1995, Statistics and Computing 5).
- *
- * The proposal is uniform, normal or exponential, and is accepted more than half of the time.
- * A tail's draw is an offset from its bound, so it keeps its digits however far mu is.
+/* Exact draws of a truncated normal in a tail or a narrow interval, by rejection (Robert 1995,
+ * Statistics and Computing 5). A draw is an offset from a bound, so it keeps its digits however
+ * far mu is. The proposal is uniform or exponential, and most are accepted.
  */
 #pragma once
 
@@ -9,46 +8,39 @@
 #include "simd/vec.h"
 
 /* A uniform proposal serves while the log-density falls by less than this over the interval. */
-#define FLAT_ENOUGH 1.0
-/* With the nearer bound below this z, a normal proposal costs less than an exponential one. */
-#define NORMAL_PROPOSAL_BELOW -0.1
+#define FLAT_ENOUGH 0.5
 
-/* For valid parameters with upper - mu >= mu - lower. */
-INLINE double draw_above(const fo_random *random, double mu, double sigma, double lower,
-                         double upper) {
-    void *state = random->state;
-    double a = (lower - mu) / sigma, b = (upper - mu) / sigma, width = (upper - lower) / sigma;
-    double fall = 0.5 * (a > 0 ? width * (a + b) : b * b);
-    if (fall < FLAT_ENOUGH) {
+/* True with probability exp(-fall). The tangent at 0 settles most cases without an exp. */
+INLINE bool survives(const fo_random *random, double fall) {
+    double u = random->uniform(random->state);
+    return u < 1 - fall || u < exp(-fall);
+}
+
+/* The distance in SDs from a bound at z = near, into an interval that lies mostly above mu. */
+INLINE double draw_offset(const fo_random *random, double near, double width) {
+    double peak = near < 0 ? -near : 0; /* The offset at which the density is highest. */
+    if ((width - peak) * (0.5 * (width + peak) + near) < FLAT_ENOUGH) {
         for (;;) {
-            double share = random->uniform(state), offset = share * (a > 0 ? width : b - a);
-            double rise = a > 0 ? offset * (2 * a + offset) : (a + offset) * (a + offset);
-            if (rise <= 2 * random->exponential(state))
-                return (1 - share) * lower + share * upper;
-        }
-    }
-    if (a < NORMAL_PROPOSAL_BELOW) {
-        for (;;) {
-            double z = random->normal(state);
-            if (a <= z && z <= b) return mu + sigma * z;
+            double offset = width * random->uniform(random->state);
+            if (survives(random, (offset - peak) * (0.5 * (offset + peak) + near))) return offset;
         }
     }
     /* At the best rate, the density's ratio to the proposal peaks at the proposal's mean. */
-    double mean = a < 1e100 ? 2 / (a + sqrt(a * a + 4)) : 1 / a;
+    double mean = near < 1e100 ? 2 / (near + sqrt(near * near + 4)) : 1 / near;
     for (;;) {
-        double offset = mean * random->exponential(state), miss = offset - mean;
-        if (offset <= width && miss * miss <= 2 * random->exponential(state))
-            return lower + sigma * offset;
+        double offset = mean * random->exponential(random->state), miss = offset - mean;
+        if (offset <= width && survives(random, 0.5 * miss * miss)) return offset;
     }
 }
 
-INLINE double draw_truncated_normal(const fo_random *random, double mu, double sigma,
-                                    double lower, double upper) {
+/* NaN if the parameters are invalid, or if mu is over an SD inside both bounds. */
+OUTLINE double draw_truncated_normal(const fo_random *random, double mu, double sigma,
+                                     double lower, double upper) {
     bool reflected = mu - lower > upper - mu;
-    double sign = reflected ? -1 : 1;
-    double draw = sign * draw_above(random, sign * mu, sigma, reflected ? -upper : lower,
-                                    reflected ? -lower : upper);
-    /* Rounding may have crossed a bound. */
-    draw = draw < lower ? lower : draw;
-    return draw > upper ? upper : draw;
+    double near = (reflected ? mu - upper : lower - mu) / sigma;
+    if (!(isfinite(mu) && sigma > 0 && sigma < INF && lower < upper && near > -1)) return NAN;
+    double offset = sigma * draw_offset(random, near, (upper - lower) / sigma);
+    double draw = reflected ? upper - offset : lower + offset;
+    /* Rounding may have crossed the other bound. */
+    return draw < lower ? lower : draw > upper ? upper : draw;
 }

@@ -1,4 +1,4 @@
-"""Print the coefficients of erf.h and normal_tail.h."""
+"""Print the coefficients of erf.h, normal_tail.h and normal_quantile.h."""
 
 from collections.abc import Callable
 from itertools import groupby
@@ -57,9 +57,18 @@ def tail_slack(z: mp.mpf) -> mp.mpf:
     return max(1, mp.ncdf(-4) / mp.ncdf(-z))
 
 
+def quantile_ratio(s: mp.mpf) -> mp.mpf:
+    """-z / s, where log Phi(z) = -r^2 / 2 and s is r less its value at the median."""
+    s = max(s, mp.mpf(10) ** -30)
+    r = s + mp.sqrt(2 * mp.log(2))
+    return mp.findroot(lambda z: mp.log(mp.ncdf(-z)) + r * r / 2, (s, 1.1 * s)) / s
+
+
 mp.mp.dps = 120
 HALF_LINE = [4 * s / (1 - s) for s in chebyshev_grid(1)]
 print_rational("EXCESS", lambda z: 1 / mills(z) - z, HALF_LINE, (11, 12))
 print_polynomial("ERF_TAIL", erf_tail, 0, 0.75**2, 11)
 print_rational("MILLS", mills, chebyshev_grid(5), (7, 9), tail_slack)
 print_polynomial("REDUCED_PDF", lambda r: mp.npdf(0) * mp.exp(-r / 2), -mp.log(2), mp.log(2), 11)
+QUANTILE_GRID = [mp.expm1(x) for x in chebyshev_grid(mp.log(39))]
+print_rational("QUANTILE", quantile_ratio, QUANTILE_GRID, (12, 12))
