@@ -2,7 +2,7 @@
  *
  * x = 2^k (1 + f) with f in [-1/4, 1/2). With s = f / (2 + f),
  * log(1 + f) = 2 atanh(s) = f - s (f - s^2 P(s^2)), since 2 s = f - s f (DLMF 4.6.4).
- * Worst measured error: 2 ulp for log and log1p, 5 ulp for the others.
+ * Worst measured error: 2 ulp for log and log1p, 8 ulp for log1pmx, 4 ulp for the others.
  */
 #pragma once
 
