@@ -10,13 +10,19 @@ from typing import Any, NamedTuple
 import mpmath as mp
 import numpy as np
 import pytest
-from scipy.special import ndtri
+from scipy.special import ndtri, ndtri_exp
 
 from fastops import _core
 from tests.vector_functions import compile_functions
 
 POINTS = int(os.environ.get("FASTOPS_SWEEP_ROWS", 100))
 INF = np.inf
+SOURCE = """
+#include "simd/normal_interval.h"
+#include "simd/normal_quantile.h"
+#include "simd/normal_tail.h"
+INLINE vec quick_tail(vec z) { vec density; return quick_normal_tail(z, &density); }
+"""
 
 
 def mills(z):
@@ -51,6 +57,13 @@ def quantile(p):
     return z
 
 
+def quantile_of_log(log_p):
+    z = mp.mpf(ndtri_exp(float(log_p)))
+    for _ in range(3):
+        z -= (log_cdf(z) - log_p) * mills(-z)
+    return z
+
+
 class Function(NamedTuple):
     reference: Any
     low: float
@@ -78,6 +91,8 @@ FUNCTIONS = {
     "vnormal_cdf": Function(mp.ncdf, -39, 9, 9, {-INF: 0, INF: 1}),
     "vnormal_logcdf": Function(log_cdf, -1e150, 39, 9, {-INF: -INF, INF: 0}),
     "vinverse_mills": Function(lambda z: 1 / mills(z), -39, 1e300, 8, {-INF: 0, INF: INF}),
+    "quick_tail": Function(lambda z: mp.ncdf(-abs(z)), -4, 4, 20, {-INF: 0, 37: 0, np.nan: 0}),
+    "vlower_normal_quantile": Function(quantile_of_log, -1e300, -1, 8, {-INF: -INF}),
     "vnormal_quantile": Function(quantile, 0, 1, 6, {-1: np.nan, 0: -INF, 0.5: 0, 1: INF}),
 }
 
@@ -86,9 +101,7 @@ FUNCTIONS = {
 def compiled(request, tmp_path_factory):
     arities = dict.fromkeys(FUNCTIONS, 1) | {"vnormal_log_mass": 2}
     folder = tmp_path_factory.mktemp("functions")
-    return compile_functions(
-        ["normal_interval.h", "normal_quantile.h"], arities, request.param, folder
-    )
+    return compile_functions(SOURCE, arities, request.param, folder)
 
 
 @cache
@@ -120,7 +133,7 @@ def test_error_in_ulps(compiled, name):
 
 @pytest.mark.parametrize("name", FUNCTIONS)
 def test_limits(compiled, name):
-    limits = FUNCTIONS[name].limits | {np.nan: np.nan}
+    limits = {np.nan: np.nan} | FUNCTIONS[name].limits
     np.testing.assert_array_equal(compiled[name](list(limits)), list(limits.values()))
 
 

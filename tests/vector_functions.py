@@ -26,9 +26,9 @@ void apply_{name}(const double *xs, const double *ys, double *results, long coun
 WIDEST = 8
 
 
-def compile_functions(headers, arities, target, folder):
+def compile_functions(preamble, arities, target, folder):
     """By name, a Python function for each vector function of one or two arguments."""
-    source = [f'#include "simd/{header}"\n' for header in headers]
+    source = [preamble]
     for name, arity in arities.items():
         source.append(LOOP.format(name=name, arguments=", ".join("xy"[:arity])))
     path = folder / f"functions_{target}.so"

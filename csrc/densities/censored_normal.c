@@ -85,7 +85,7 @@ DENSITY(density, COLUMNS(MU) | SPAN(SUPPORTED_VALUE, UPPER_HAZARD), INPUTS) {
     vec pull = where(censored, x[SIDE] * hazard, z);
     x[D(MU)] = pull * x[INVERSE_SIGMA];
     x[D(VALUE)] = -x[D(MU)];
-    x[D(SIGMA)] = pull * z + (vabs(x[SIDE]) - 1);
+    x[D(SIGMA)] = where(pull == 0, 0.0, pull * z) + (vabs(x[SIDE]) - 1);
     if (!LINKED(SIGMA)) x[D(SIGMA)] *= x[INVERSE_SIGMA];
     return is_finite(x[MU] + x[SIDE]) & is_positive(x[INVERSE_SIGMA]);
 }

@@ -8,7 +8,7 @@
 #include "simd/normal_interval.h"
 
 typedef struct {
-    vec log_odds;        /* log(P(X > value) / P(X < value)) */
+    vec log_odds;       /* log(P(X > value) / P(X < value)) */
     vec by[FIRST_TERM]; /* Its partials, times sigma. */
 } odds;
 

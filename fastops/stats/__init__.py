@@ -6,12 +6,15 @@ Importing this loads neither PyMC nor PyTensor.
 from typing import Any
 
 from fastops.core.kernel import built_in, likelihood_names
+from fastops.stats.bounded import Bounded
 from fastops.stats.diffusion import DriftDiffusion
 from fastops.stats.likelihood import likelihood_of
 
 __all__ = likelihood_names()
 
+censored_normal = Bounded(built_in("censored_normal"))
 drift_diffusion = DriftDiffusion(built_in("drift_diffusion"))
+truncated_normal = Bounded(built_in("truncated_normal"))
 
 
 def __getattr__(name: str) -> Any:
