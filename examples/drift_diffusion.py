@@ -11,6 +11,7 @@ file is from the hddm package, under the licence in cavanagh_theta.LICENSE.
 """
 
 import argparse
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -89,6 +90,7 @@ def main() -> None:
         idata = pm.sample(
             options.draws,
             chains=4,
+            cores=min(4, os.cpu_count() or 1),
             nuts_sampler=options.sampler,
             mp_ctx=options.start_method,
             random_seed=2011,
