@@ -15,10 +15,12 @@ typedef struct {
 /* Aligned to a cache line, and null if memory has run out. */
 static inline void *allocate(arena *memory, size_t bytes) {
     bytes = (bytes + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
+#ifndef __SANITIZE_ADDRESS__ /* It sees an overrun only between separate allocations. */
     if (bytes <= STACK_BYTES - memory->used) {
         memory->used += bytes;
         return memory->stack + (memory->used - bytes);
     }
+#endif
     void **link = malloc(bytes + CACHE_LINE);
     if (!link) return NULL;
     *link = memory->heap;
