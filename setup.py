@@ -1,6 +1,5 @@
 """Builds the extension modules, with the vector sources compiled once per instruction set."""
 
-import hashlib
 import os
 import runpy
 import shutil
@@ -12,40 +11,12 @@ import numpy as np
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
+BUILD = runpy.run_path("csrc/sources.py")
 CSRC = Path("csrc")
-DENSITIES = sorted(CSRC.glob("densities/*.c"))
 HEADERS = sorted(CSRC.rglob("*.h"))
-# For each extension module, what is compiled once per target.
-VECTOR_SOURCES = {
-    "fastops._core": [*sorted(CSRC.glob("driver/*.c")), *DENSITIES],
-    "fastops.gp._native": [CSRC / "gp" / "routines.c"],
-}
-FLAGS = runpy.run_path("fastops/core/flags.py")
+VECTOR_SOURCES = BUILD["vector_sources"]()
+TARGETS = BUILD["targets_of"](os.environ.get("ARCHFLAGS") or sysconfig.get_platform())
 WARNINGS = ["-Wall", "-Wextra", *(["-Werror"] if os.environ.get("FASTOPS_WERROR") else [])]
-
-
-def targets() -> list[str]:
-    """The instruction sets of the platform that is being built for, fastest first."""
-    platform = os.environ.get("ARCHFLAGS") or sysconfig.get_platform()
-    if "x86_64" in platform or "amd64" in platform:
-        return ["avx512", "avx2", "baseline"]
-    if "aarch64" in platform or "arm64" in platform:
-        return ["neon", "baseline"]
-    return ["baseline"]
-
-
-def manifest() -> str:
-    """The header that lists the targets and the kernels for C."""
-    each_target = " ".join(f"F({target})" for target in targets())
-    each_kernel = " ".join(f"F({path.stem}, target)" for path in DENSITIES)
-    digest = hashlib.sha256()
-    for path in (CSRC / "abi.h", CSRC / "gp" / "gp.h", *sorted(Path("fastops").rglob("*.pyx"))):
-        digest.update(path.read_bytes())
-    return (
-        f"#define EACH_TARGET(F) {each_target}\n"
-        f"#define EACH_KERNEL(F, target) {each_kernel}\n"
-        f'#define ABI_DIGEST "{digest.hexdigest()[:16]}"\n'
-    )
 
 
 def vector_extension(name: str, sources: list[str], **options) -> Extension:
@@ -55,31 +26,46 @@ def vector_extension(name: str, sources: list[str], **options) -> Extension:
         include_dirs=[str(CSRC), np.get_include()],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_7_API_VERSION")],
         depends=[str(path) for path in HEADERS + VECTOR_SOURCES[name]],
-        extra_compile_args=["-g0", *WARNINGS],
         **options,
     )
 
 
 class BuildVectorExtensions(build_ext):
+    def build_extensions(self) -> None:
+        if self.compiler.compiler_type == "msvc":
+            # MSVC has no vector extensions. Its linker and its C library still serve.
+            self.compiler.initialize()
+            self.compiler.cc = shutil.which("clang-cl")
+            if not self.compiler.cc:
+                raise SystemExit("On Windows, fastops needs LLVM's clang-cl on the PATH.")
+        super().build_extensions()
+
+    def spelled(self, flags: list[str]) -> list[str]:
+        """Some of gcc's flags, and the warnings, as this compiler takes them."""
+        if self.compiler.compiler_type == "msvc":
+            return [f"/clang:{flag}" for flag in flags]
+        return [*flags, *WARNINGS]
+
     def build_extension(self, extension: Extension) -> None:
         temporary = Path(self.build_temp)
         temporary.mkdir(parents=True, exist_ok=True)
-        (temporary / "manifest.h").write_text(manifest())
+        (temporary / "manifest.h").write_text(BUILD["manifest"](TARGETS))
         extension.include_dirs.append(str(temporary))
+        extension.extra_compile_args = self.spelled(["-g0"])
 
         def compile_for(source: Path, target: str) -> str:
             return self.compiler.compile(
                 [str(source)],
                 output_dir=str(temporary / target),
                 include_dirs=[str(CSRC)],
-                extra_postargs=[*FLAGS["flags_for"](source.stem, target), *WARNINGS],
+                extra_postargs=self.spelled(BUILD["flags_for"](source.stem, target)),
             )[0]
 
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             jobs = [
                 pool.submit(compile_for, source, target)
                 for source in VECTOR_SOURCES[extension.name]
-                for target in targets()
+                for target in TARGETS
             ]
         extension.extra_objects = [job.result() for job in jobs]
         super().build_extension(extension)
