@@ -8,9 +8,6 @@
 #include "kernel.h"
 #include "random/beta.h"
 
-/* Up to this alpha + beta, the plain sum loses less than 5e-13. */
-#define LARGEST_PLAIN_TOTAL 1000.0
-
 enum { VALUE, ALPHA, BETA, LOG_Y, LOG_COMPLEMENT, LOG_NORMALISER, SLOPE_A, SLOPE_B };
 
 TERMS(logs, COLUMNS(VALUE), COLUMNS(LOG_Y, LOG_COMPLEMENT)) {
@@ -21,16 +18,14 @@ TERMS(logs, COLUMNS(VALUE), COLUMNS(LOG_Y, LOG_COMPLEMENT)) {
 
 /* -log B(a, b) and its partials. It is NaN wherever the main path must not be used. */
 TERMS(shapes, COLUMNS(ALPHA, BETA), SPAN(LOG_NORMALISER, SLOPE_B)) {
-    vec total = x[ALPHA] + x[BETA];
-    gamma_parts a = split_gamma(x[ALPHA]), b = split_gamma(x[BETA]), s = split_gamma(total);
-    vec log_a = vlog(s.shifted * a.inverse_shifted), log_b = vlog(s.shifted * b.inverse_shifted);
-    vec factors = s.factor * a.inverse_factor * b.inverse_factor * vsqrt(s.shifted);
-    vec log_normaliser =
-        (x[ALPHA] - 0.5) * log_a + (x[BETA] - 0.5) * log_b + (GAMMA_SHIFT + vlog(factors));
-    mask plain = (x[ALPHA] > 0) & (x[BETA] > 0) & (total <= LARGEST_PLAIN_TOTAL);
-    x[LOG_NORMALISER] = where(plain, log_normaliser, NOT_A_NUMBER);
-    x[SLOPE_A] = log_a + (s.slope - a.slope);
-    x[SLOPE_B] = log_b + (s.slope - b.slope);
+    vec a = x[ALPHA], b = x[BETA], total = a + b;
+    shape_factor factor = factor_of_shapes(a, b);
+    vec log_a = log_of_shifted_ratio(total, a), log_b = log_of_shifted_ratio(total, b);
+    vec rest = GAMMA_SHIFT + vlog(factor.value * vsqrt(total + GAMMA_SHIFT));
+    mask plain = (a > 0) & (b > 0) & (total <= LARGEST_PLAIN_TOTAL);
+    x[LOG_NORMALISER] = where(plain, (a - 0.5) * log_a + (b - 0.5) * log_b + rest, NOT_A_NUMBER);
+    x[SLOPE_A] = log_a + factor.slope_a;
+    x[SLOPE_B] = log_b + factor.slope_b;
 }
 
 typedef struct {

@@ -35,15 +35,13 @@ INLINE beta_side side_of(vec log_y, vec a, vec b, vec inverse_shifted, vec scale
     return (beta_side){log_ratio, where(near, near_term, (a - 1) * log_ratio - scaled_excess)};
 }
 
-INLINE log_mass log_beta_density(probability y, vec alpha, vec beta) {
-    gamma_parts a = split_gamma(alpha), b = split_gamma(beta), s = split_gamma(alpha + beta);
-    vec gap = gap_from_mean(y, alpha, beta);
-    beta_side left =
-        side_of(y.log, alpha, beta, a.inverse_shifted, gap - GAMMA_SHIFT * y.complement);
-    beta_side right =
-        side_of(y.log_complement, beta, alpha, b.inverse_shifted, -gap - GAMMA_SHIFT * y.value);
-    vec powers = vsqrt(s.shifted * a.inverse_shifted * b.inverse_shifted) * s.shifted;
-    vec factors = vmin(DBL_MAX, s.factor) * a.inverse_factor * b.inverse_factor;
-    return (log_mass){left.term + right.term + vlog(factors * powers),
-                      left.log_ratio + (s.slope - a.slope), right.log_ratio + (s.slope - b.slope)};
+INLINE log_mass log_beta_density(probability y, vec a, vec b) {
+    shape_factor factor = factor_of_shapes(a, b);
+    vec gap = gap_from_mean(y, a, b), shifted_total = a + b + GAMMA_SHIFT;
+    vec inverse_a = 1 / (a + GAMMA_SHIFT), inverse_b = 1 / (b + GAMMA_SHIFT);
+    beta_side left = side_of(y.log, a, b, inverse_a, gap - GAMMA_SHIFT * y.complement);
+    beta_side right = side_of(y.log_complement, b, a, inverse_b, -gap - GAMMA_SHIFT * y.value);
+    vec powers = vsqrt(shifted_total * inverse_a * inverse_b) * shifted_total;
+    return (log_mass){left.term + right.term + vlog(factor.value * powers),
+                      left.log_ratio + factor.slope_a, right.log_ratio + factor.slope_b};
 }

@@ -1,4 +1,8 @@
-/* The beta-binomial distribution. beta_binomial.h derives the formula. */
+/* The beta-binomial distribution. beta_binomial.h derives the formula.
+ *
+ * While shapes and counts are moderate, the main path splits each of its four logs in two, so
+ * that only log(A' / T') and log(B' / T') depend on both the data and the parameters.
+ */
 #include "beta_binomial.h"
 
 #include "kernel.h"
@@ -7,33 +11,44 @@
 
 enum {
     VALUE, ALPHA, BETA, N,
-    INVERSE_K, INVERSE_M, COUNT_FACTOR,
-    INVERSE_A, INVERSE_B, SHAPE_FACTOR, SLOPE_A, SLOPE_B,
+    COUNT_FACTOR, COUNT_POWERS,
+    SHAPE_FACTOR, SLOPE_A, SLOPE_B, LOG_A, LOG_B,
 };
 
 /* The factor is 0 off the support, and NaN for an invalid n. */
-TERMS(counts, COLUMNS(VALUE, N), SPAN(INVERSE_K, COUNT_FACTOR)) {
-    count_terms terms = terms_of_counts(x[VALUE], x[N] - x[VALUE]);
-    x[INVERSE_K] = terms.inverse_k;
-    x[INVERSE_M] = terms.inverse_m;
-    vec factor = where(is_count(x[VALUE]) & (x[VALUE] <= x[N]), terms.factor, 0.0);
-    x[COUNT_FACTOR] = where(is_count(x[N]), factor, NOT_A_NUMBER);
+TERMS(counts, COLUMNS(VALUE, N), COLUMNS(COUNT_FACTOR, COUNT_POWERS)) {
+    vec k = x[VALUE], n = x[N], m = n - k;
+    vec factor = where(is_count(k) & (k <= n), count_factor(k, m), 0.0);
+    x[COUNT_FACTOR] = where(is_count(n), factor, NOT_A_NUMBER);
+    x[COUNT_POWERS] = k * log_of_shifted_ratio(n, k) + m * log_of_shifted_ratio(n, m);
 }
 
-TERMS(shapes, COLUMNS(ALPHA, BETA), SPAN(INVERSE_A, SLOPE_B)) {
-    shape_terms terms = terms_of_shapes(x[ALPHA], x[BETA]);
-    x[INVERSE_A] = terms.inverse_a;
-    x[INVERSE_B] = terms.inverse_b;
-    x[SHAPE_FACTOR] = terms.factor;
-    x[SLOPE_A] = terms.slope_a;
-    x[SLOPE_B] = terms.slope_b;
+/* The factor is NaN for invalid shapes. */
+TERMS(shapes, COLUMNS(ALPHA, BETA), SPAN(SHAPE_FACTOR, LOG_B)) {
+    shape_factor factor = factor_of_shapes(x[ALPHA], x[BETA]);
+    x[SHAPE_FACTOR] = where(are_valid_shapes(x[ALPHA], x[BETA]), factor.value, NOT_A_NUMBER);
+    x[SLOPE_A] = factor.slope_a;
+    x[SLOPE_B] = factor.slope_b;
+    x[LOG_A] = log_of_shifted_ratio(x[ALPHA] + x[BETA], x[ALPHA]);
+    x[LOG_B] = log_of_shifted_ratio(x[ALPHA] + x[BETA], x[BETA]);
 }
 
-DENSITY(density, SPAN(VALUE, SLOPE_B), COLUMNS(ALPHA, BETA)) {
-    log_mass result = log_beta_binomial(
-        x[VALUE], x[N] - x[VALUE], x[ALPHA], x[BETA],
-        (count_terms){x[INVERSE_K], x[INVERSE_M], x[COUNT_FACTOR]},
-        (shape_terms){x[INVERSE_A], x[INVERSE_B], x[SHAPE_FACTOR], x[SLOPE_A], x[SLOPE_B]});
+DENSITY(density, SPAN(VALUE, LOG_B), COLUMNS(ALPHA, BETA)) {
+    vec k = x[VALUE], m = x[N] - k, a = x[ALPHA], b = x[BETA];
+    shape_factor of_shapes = {x[SHAPE_FACTOR], x[SLOPE_A], x[SLOPE_B]};
+    mask large = (a + b) + (k + m) > LARGEST_PLAIN_TOTAL;
+    posterior_terms posterior = terms_of_posterior(k, m, a, b, x[COUNT_FACTOR], of_shapes);
+
+    log_mass powers = {0};
+    if (!all(large)) {
+        vec log_successes = vlog(posterior.a_share), log_failures = vlog(posterior.b_share);
+        vec log_a = log_successes + x[LOG_A], log_b = log_failures + x[LOG_B];
+        vec of_counts = (k * log_successes + x[COUNT_POWERS]) + m * log_failures;
+        powers = (log_mass){(a - 0.5) * log_a + (b - 0.5) * log_b + of_counts, log_a, log_b};
+    }
+    if (any(large)) powers = choose_mass(large, powers_of_ratios(k, m, a, b, posterior), powers);
+
+    log_mass result = join_terms(powers, posterior.factors);
     x[LOGP] = result.log;
     x[D(ALPHA)] = result.d_first;
     x[D(BETA)] = result.d_second;

@@ -13,7 +13,7 @@ enum {
     VALUE, PSI, MU,
     LOG_FACTORIAL,
     WEIGHT, COMPLEMENT, LOG_WEIGHT, LOG_COMPLEMENT, WEIGHT_SLOPE,
-    RATE, LOG_RATE,
+    POISSON_ZERO, RATE, LOG_RATE,
     ZERO_LOGP, ZERO_D_PSI, ZERO_D_MU,
 };
 
@@ -38,8 +38,12 @@ TERMS(rate, COLUMNS(MU), COLUMNS(RATE, LOG_RATE)) {
     x[LOG_RATE] = mu.log;
 }
 
-TERMS(zero, SPAN(WEIGHT, LOG_COMPLEMENT) | COLUMNS(RATE), SPAN(ZERO_LOGP, ZERO_D_MU)) {
-    vec poisson_zero = vexp(-x[RATE]), mass = x[COMPLEMENT] + x[WEIGHT] * poisson_zero;
+/* Apart from its neighbours, so that no stage is one long chain of latencies. */
+TERMS(decay, COLUMNS(RATE), COLUMNS(POISSON_ZERO)) { x[POISSON_ZERO] = vexp(-x[RATE]); }
+
+TERMS(zero, SPAN(WEIGHT, LOG_COMPLEMENT) | COLUMNS(POISSON_ZERO, RATE),
+      SPAN(ZERO_LOGP, ZERO_D_MU)) {
+    vec poisson_zero = x[POISSON_ZERO], mass = x[COMPLEMENT] + x[WEIGHT] * poisson_zero;
     vec inverse_mass = 1 / mass, logp = vlog(mass);
     /* The chances that a zero came from the Poisson, and that it did not. */
     vec sampled = x[WEIGHT] * poisson_zero * inverse_mass, inflated = x[COMPLEMENT] * inverse_mass;
@@ -63,7 +67,7 @@ TERMS(zero, SPAN(WEIGHT, LOG_COMPLEMENT) | COLUMNS(RATE), SPAN(ZERO_LOGP, ZERO_D
     if (LINKED(MU)) x[ZERO_D_MU] *= vmin(DBL_MAX, x[RATE]);
 }
 
-DENSITY(density, COLUMNS(VALUE, LOG_FACTORIAL, LOG_WEIGHT) | SPAN(WEIGHT_SLOPE, ZERO_D_MU),
+DENSITY(density, COLUMNS(VALUE, LOG_FACTORIAL, LOG_WEIGHT, WEIGHT_SLOPE) | SPAN(RATE, ZERO_D_MU),
         COLUMNS(PSI, MU)) {
     vec k = x[VALUE], d_mu = k - x[RATE];
     vec logp = x[LOG_WEIGHT] + log_poisson(k, x[LOG_FACTORIAL], x[RATE], x[LOG_RATE], d_mu);
@@ -86,6 +90,6 @@ KERNEL = {
     .counts = COLUMNS(VALUE),
     .log_links = COLUMNS(MU),
     .logit_links = COLUMNS(PSI),
-    .stages = {&counts, &weight, &rate, &zero, &density},
+    .stages = {&counts, &weight, &rate, &decay, &zero, &density},
     .draw = &draw,
 };

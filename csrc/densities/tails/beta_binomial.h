@@ -17,12 +17,13 @@ enum { VALUE, ALPHA, BETA, N };
 /* Term i has k - i successes and m + i failures. */
 struct series {
     vec k, m, a, b;
-    shape_terms shapes;
+    shape_factor factor;
 };
 
 static log_mass series_term(const series *terms, vec i) {
-    vec k = terms->k - i, m = terms->m + i;
-    return log_beta_binomial(k, m, terms->a, terms->b, terms_of_counts(k, m), terms->shapes);
+    vec k = terms->k - i, m = terms->m + i, a = terms->a, b = terms->b;
+    posterior_terms posterior = terms_of_posterior(k, m, a, b, count_factor(k, m), terms->factor);
+    return join_terms(powers_of_ratios(k, m, a, b, posterior), posterior.factors);
 }
 
 INLINE series_step step_from(const series *terms, vec i) {
@@ -43,7 +44,7 @@ static log_mass sum_tail(const void *row, mask upper, mask active) {
     const vec *x = row;
     vec k = where(upper, x[N] - x[VALUE] - 1, x[VALUE]);
     vec a = where(upper, x[BETA], x[ALPHA]), b = where(upper, x[ALPHA], x[BETA]);
-    series terms = {k, x[N] - k, a, b, terms_of_shapes(a, b)};
+    series terms = {k, x[N] - k, a, b, factor_of_shapes(a, b)};
     return swap_partials(upper, sum_series(&terms, k + 1, active));
 }
 
