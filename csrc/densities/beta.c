@@ -46,7 +46,7 @@ OUTLINE careful_result careful(vec value, vec a, vec b, vec log_y, vec log_compl
     density.log = where(end_shape == 1, density.log, (1 - end_shape) * INF);
     density.log = where(y.valid & (density.log == density.log), density.log, -INF);
 
-    vec d_logit = (y.value - y.complement) - gap_from_mean(y, a, b);
+    vec d_logit = -gap_from_mean(y, a - 1, b - 1);
     vec d_value = where(at_0, 1 - b, where(at_1, a - 1, d_logit / (y.value * y.complement)));
     return (careful_result){density, linked ? d_logit : d_value};
 }
