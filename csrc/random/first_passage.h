@@ -24,11 +24,12 @@ static inline double inverse_gaussian(double distance, double speed, const fo_ra
 OUTLINE double chance_of_clear_path(double time, double distance, double rest) {
     vec u = splat(time), inverse_u = 1 / u, w = splat(distance);
     vec m = gap_to_boundary(w, splat(rest));
-    series g = series_at(u, inverse_u, w, m, start_sine(w, splat(rest)), start_cosine(w),
-                         exponentials_at(u, inverse_u, m));
+    series g = series_at(u, inverse_u, w, m, modes_at(w, splat(rest)), (vec){0},
+                         exponentials_at(u, inverse_u, w, m));
     double chance = g.value[0] / distance;
     if (time < LARGE_TIME) return chance;
-    return chance * PI * sqrt(2 * PI * time) * time * exp(leading_excess(u, inverse_u, w)[0]);
+    double exponent = distance * distance / (2 * time) - HALF_PI_SQUARED * time;
+    return chance * PI * sqrt(2 * PI * time) * time * exp(exponent);
 }
 
 static inline bool path_is_clear(double u, double w, double rest, const fo_random *random) {

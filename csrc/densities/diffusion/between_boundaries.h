@@ -20,9 +20,9 @@
 enum { MOST_MODES = 31, MOST_PLACES = 32 };
 
 /* sin(k pi x) and cos(k pi x) for k = 1, 2, ..., by rotation. */
-INLINE void multiple_angles(vec x, vec rest, int modes, vec *sines, vec *cosines) {
+INLINE void multiple_angles(vec x, vec rest, int terms, vec *sines, vec *cosines) {
     vec sine = sines[0] = start_sine(x, rest), cosine = cosines[0] = start_cosine(x);
-    for (int k = 1; k < modes; k++) {
+    for (int k = 1; k < terms; k++) {
         sines[k] = sines[k - 1] * cosine + cosines[k - 1] * sine;
         cosines[k] = cosines[k - 1] * cosine - sines[k - 1] * sine;
     }
@@ -44,16 +44,16 @@ static inline bool still_between(const boundary *b, double u, integral *result) 
 
     /* Each mode's decay over the first's: q^(k^2 - 1), whose ratios are q^3, q^5, ... */
     double decays[MOST_MODES], q = decay_of(splat(-HALF_PI_SQUARED * u)).value[0], ratio = q;
-    int modes = 1;
-    for (decays[0] = 1; modes * (modes + 2) * HALF_PI_SQUARED * u < MODE_DEPTH; modes++)
-        decays[modes] = decays[modes - 1] * (ratio *= q * q);
+    int terms = 1;
+    for (decays[0] = 1; terms * (terms + 2) * HALF_PI_SQUARED * u < MODE_DEPTH; terms++)
+        decays[terms] = decays[terms - 1] * (ratio *= q * q);
 
     vec start_sines[MOST_PLACES / LANES][MOST_MODES], start_slopes[MOST_PLACES / LANES][MOST_MODES];
     for (int i = 0; i * LANES < starts->order; i++) {
         vec shift = 0.5 * b->width * load_nodes(NODES + starts->first + i * LANES);
         multiple_angles(b->clearance + 0.5 * b->width + shift, b->nearest + 0.5 * b->width - shift,
-                        modes, start_sines[i], start_slopes[i]);
-        for (int k = 0; k < modes; k++) start_slopes[i][k] *= (k + 1) * PI;
+                        terms, start_sines[i], start_slopes[i]);
+        for (int k = 0; k < terms; k++) start_slopes[i][k] *= (k + 1) * PI;
     }
 
     double at_down = down * (slope + 0.5 * variance * down);
@@ -61,15 +61,15 @@ static inline bool still_between(const boundary *b, double u, integral *result) 
     vec f = {0}, f_d = {0}, f_dd = {0}, g_u = {0}, by_bias = {0}, by_width = {0}, gross = {0};
     for (int node = places->first; node < places->first + places->order; node += LANES) {
         vec y = 0.5 + 0.5 * load_nodes(NODES + node), shapes[MOST_MODES], rates[MOST_MODES];
-        multiple_angles(y, 1 - y, modes, shapes, rates);
-        for (int k = 0; k < modes; k++) {
+        multiple_angles(y, 1 - y, terms, shapes, rates);
+        for (int k = 0; k < terms; k++) {
             shapes[k] *= decays[k];
             rates[k] = -HALF_PI_SQUARED * (k + 1) * (k + 1) * shapes[k];
         }
         for (int j = 0; j < starts->order; j++) {
             const vec *sines = start_sines[j / LANES], *slopes = start_slopes[j / LANES];
             vec value = {0}, by_start = {0}, by_time = {0};
-            for (int k = 0, lane = j % LANES; k < modes; k++) {
+            for (int k = 0, lane = j % LANES; k < terms; k++) {
                 value += sines[k][lane] * shapes[k];
                 by_start += slopes[k][lane] * shapes[k];
                 by_time += sines[k][lane] * rates[k];

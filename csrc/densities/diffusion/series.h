@@ -24,82 +24,92 @@ typedef struct {
     vec value, by_start, by_log_time;
 } series;
 
-/* exp(x) and exp(x) - 1, for x <= 0. Below -170 the first is 0, which keeps its fourth power
- * from being subnormal and slow. */
+/* exp(x) and exp(x) - 1, for x <= 0. It is cheaper than exp.h, for an error of |x| ulp and no
+ * subnormal results: the lowest x gives a power of two whose bits are all 0. */
 typedef struct {
     vec value, less_one;
 } decay;
 
 INLINE decay decay_of(vec x) {
     const double shifter = 0x1.8p52 + 1023;
-    x = vmax(-171.0, x);
+    x = vmax(-1023 * LOG_2, x);
     vec biased = x * INVERSE_LOG_2 + shifter, power = (vec)((bits)biased << 52);
     vec r = x - (biased - shifter) * LOG_2, rest = r + r * r * polynomial(r, EXP_TAIL);
-    return (decay){where(x < -170, 0.0, power + power * rest), (power - 1) + power * rest};
+    return (decay){power + power * rest, (power - 1) + power * rest};
 }
+
+/* x, negated where `sign` has its sign bit set. */
+INLINE vec flip_by(vec sign, vec x) { return (vec)((bits)x ^ ((bits)sign & ~(UINT64_MAX >> 1))); }
 
 /* sin(pi w) and cos(pi w). `rest` is 1 - w, which the caller may know better. */
 INLINE vec start_sine(vec w, vec rest) { return reduced_sinpi(vmin(w, rest)); }
 INLINE vec start_cosine(vec w) { return reduced_sinpi(0.5 - w); }
 
 /* Small times. With m the distance from the start to a boundary, the terms lie in pairs at
- * c - m and c + m with opposite signs, and cancel as m goes to 0. So they are summed in pairs:
- * about c = 1 and 3 for a far start, else about c = 2 and 4, beside the lone term at w. */
+ * m - c and m + c, and cancel as m goes to 0. So each pair's difference is taken by expm1. The
+ * pairs are at c = 1 and 3 for a far start; else at c = 2 and 4, beside a lone term at m = w. */
 INLINE vec gap_to_boundary(vec w, vec rest) { return where(w > FAR_START, rest, w); }
+INLINE vec first_centre(vec w) { return where(w > FAR_START, 1.0, 2.0); }
 
-/* The logs of what `small_time_series` takes as `step` and `gap`. */
-INLINE vec log_small_step(vec m, vec inverse_u) { return (2 * m - 2) * inverse_u; }
-INLINE vec log_small_gap(vec m, vec inverse_u) { return -2 * m * inverse_u; }
+/* The logs of `step`, and of the first pair's outer exponential over its inner one. */
+INLINE vec log_step(vec inverse_u, vec w, vec m) { return first_centre(w) * inverse_u * (m - 1); }
+INLINE vec log_outer(vec inverse_u, vec w, vec m) { return first_centre(w) * inverse_u * -(m + m); }
 
-/* Sums of position^0 to position^3 times the exponential. */
-typedef struct {
-    vec zeroth, first, second, third;
-} moments;
-
-/* Over the inner term's exponential. `gap` is exp(-2 c m / u) - 1. */
-INLINE moments pair_moments(vec c, vec m, vec gap) {
-    vec outer = c + m, outer_gap = outer * gap, square_gap = outer * outer_gap;
-    vec squares = c * c + m * m, minus_2m = -2 * m;
-    return (moments){2 + gap, minus_2m - outer_gap, 2 * squares + square_gap,
-                     minus_2m * (squares + 2 * c * c) - outer * square_gap};
-}
-
-/* Over (2 pi u^3)^(-1/2) exp(-w^2 / 2u). */
-INLINE series small_time_series(vec inverse_u, vec w, vec m, vec step, vec gap) {
+/* Over (2 pi u^3)^(-1/2) exp(-w^2 / 2u). `drop` is exp(log_outer) - 1. */
+INLINE series small_time_series(vec inverse_u, vec w, vec m, vec step, vec drop) {
     mask far = w > FAR_START;
-    vec double_gap = gap * (2 + gap), two_widths = step + step * gap; /* exp(-2 / u) */
-    vec c = where(far, 1.0, 2.0), first_gap = where(far, gap, double_gap);
-    moments first = pair_moments(c, m, first_gap);
-    moments second = pair_moments(c + 2, m, first_gap + double_gap + first_gap * double_gap);
-    vec ratio = step * two_widths * where(far, 1.0, two_widths);
+    vec twice = drop * (2 + drop), second_drop = twice + where(far, drop, 0.0) * (1 + twice);
+    vec inner1 = where(far, 1.0, step), inner2 = (step * step) * (step * step) * (1 + drop);
+    vec difference1 = inner1 * drop, sum1 = (inner1 + inner1) + difference1;
+    vec difference2 = inner2 * second_drop, sum2 = (inner2 + inner2) + difference2;
 
-    vec even = where(far, 1.0, step), odd = where(far, 1.0, -step);
-    vec lone = where(far, 0.0, 1.0), lone_first = lone * w, lone_second = lone_first * w;
-    moments sum = {
-        lone + even * (first.zeroth + ratio * second.zeroth),
-        lone_first + odd * (first.first + ratio * second.first),
-        lone_second + even * (first.second + ratio * second.second),
-        lone_second * w + odd * (first.third + ratio * second.third),
-    };
-    return (series){sum.first, sum.zeroth - sum.second * inverse_u,
-                    0.5 * inverse_u * sum.third - 1.5 * sum.first};
+    /* The sums of c^j times the exponentials, and from them those of (m + c)^j. */
+    vec c1 = first_centre(w), c2 = c1 + 2, square1 = c1 * c1, square2 = c2 * c2;
+    vec odd1 = c1 * difference1, odd2 = c2 * difference2;
+    vec power[4] = {where(far, 0.0, 1.0) + sum1 + sum2, odd1 + odd2,
+                    square1 * sum1 + square2 * sum2, square1 * odd1 + square2 * odd2};
+    UNROLL for (int pass = 1; pass < 4; pass++)
+        UNROLL for (int j = 3; j >= pass; j--) power[j] += m * power[j - 1];
+
+    /* A far start's positions are the negatives of these. */
+    vec flip = where(far, -0.0, 0.0), value = flip_by(flip, power[1]);
+    return (series){value, power[0] - power[2] * inverse_u,
+                    0.5 * inverse_u * flip_by(flip, power[3]) - 1.5 * value};
 }
 
-/* Large times, with q = exp(-pi^2 u / 2): the logs of q^3, and of q^8. */
+/* Large times. For k from 1: k sin(k pi w), and its derivative by w. */
+enum { MODES = 4 };
+typedef struct {
+    vec shape[MODES], slope[MODES];
+} modes;
+
+INLINE modes modes_at(vec w, vec rest) {
+    vec sine[MODES + 1] = {{0}, start_sine(w, rest)};
+    vec cosine[MODES + 1] = {splat(1.0), start_cosine(w)};
+    modes result;
+    UNROLL for (int k = 1; k <= MODES; k++) {
+        if (k > 1) {
+            sine[k] = 2 * cosine[1] * sine[k - 1] - sine[k - 2];
+            cosine[k] = 2 * cosine[1] * cosine[k - 1] - cosine[k - 2];
+        }
+        result.shape[k - 1] = (double)k * sine[k];
+        result.slope[k - 1] = k * k * PI * cosine[k];
+    }
+    return result;
+}
+
+/* With q = exp(-pi^2 u / 2): the logs of q^3, and of q^8. */
 INLINE vec log_second_mode(vec u) { return -3 * HALF_PI_SQUARED * u; }
 INLINE vec log_third_mode(vec u) { return -8 * HALF_PI_SQUARED * u; }
 
-/* Over pi q. Sines of multiples come from Chebyshev's recurrence, over sin(pi w). */
-INLINE series large_time_series(vec u, vec sine, vec cosine, vec q3, vec q8) {
+/* Over pi q. */
+INLINE series large_time_series(vec u, modes at, vec q3, vec q8) {
     vec q6 = q3 * q3, q15 = q6 * q6 * q3;
-    vec sine2 = 2 * cosine, sine3 = sine2 * sine2 - 1, sine4 = sine2 * sine3 - sine2;
-    vec cosine2 = sine2 * cosine - 1, cosine3 = sine2 * cosine2 - cosine;
-    vec cosine4 = sine2 * cosine3 - cosine2;
-    vec second = q3 * sine2, third = q8 * sine3, fourth = q15 * sine4;
+    vec second = q3 * at.shape[1], third = q8 * at.shape[2], fourth = q15 * at.shape[3];
     return (series){
-        sine * (1 + 2 * second + 3 * third + 4 * fourth),
-        PI * cosine + 4 * PI * q3 * cosine2 + 9 * PI * q8 * cosine3 + 16 * PI * q15 * cosine4,
-        -HALF_PI_SQUARED * u * sine * (1 + 8 * second + 27 * third + 64 * fourth),
+        at.shape[0] + second + third + fourth,
+        at.slope[0] + q3 * at.slope[1] + q8 * at.slope[2] + q15 * at.slope[3],
+        -HALF_PI_SQUARED * u * (at.shape[0] + 4 * second + 9 * third + 16 * fourth),
     };
 }
 
@@ -113,20 +123,18 @@ typedef struct {
     vec first, second;
 } exponentials;
 
-INLINE exponentials exponentials_at(vec u, vec inverse_u, vec m) {
+INLINE exponentials exponentials_at(vec u, vec inverse_u, vec w, vec m) {
     mask large = u >= LARGE_TIME;
     return (exponentials){
-        decay_of(where(large, log_second_mode(u), log_small_step(m, inverse_u))).value,
-        decay_of(where(large, log_third_mode(u), log_small_gap(m, inverse_u))).less_one,
+        decay_of(where(large, log_second_mode(u), log_step(inverse_u, w, m))).value,
+        decay_of(where(large, log_third_mode(u), log_outer(inverse_u, w, m))).less_one,
     };
 }
 
-INLINE series series_at(vec u, vec inverse_u, vec w, vec m, vec sine, vec cosine, exponentials e) {
-    return choose_series(u >= LARGE_TIME, large_time_series(u, sine, cosine, e.first, 1 + e.second),
+/* `at` has the modes of w; or those of 1 - w, where `mirror` has its sign bit set. */
+INLINE series series_at(vec u, vec inverse_u, vec w, vec m, modes at, vec mirror, exponentials e) {
+    series large = large_time_series(u, at, flip_by(mirror, e.first), 1 + e.second);
+    large.by_start = flip_by(mirror, large.by_start);
+    return choose_series(u >= LARGE_TIME, large,
                          small_time_series(inverse_u, w, m, e.first, e.second));
-}
-
-/* The log of the series' leading exponential, over exp(-w^2 / 2u). */
-INLINE vec leading_excess(vec u, vec inverse_u, vec w) {
-    return where(u >= LARGE_TIME, 0.5 * w * w * inverse_u - HALF_PI_SQUARED * u, 0.0);
 }

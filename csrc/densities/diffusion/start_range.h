@@ -103,12 +103,11 @@ INLINE start_sums sum_over_start(const boundary *b, const crest *c, vec low, vec
             series g = {0};
             if (has_small) {
                 vec m = gap_to_boundary(w, rest);
-                g = small_time_series(inverse_u, w, m, decay_of(log_small_step(m, inverse_u)).value,
-                                      decay_of(log_small_gap(m, inverse_u)).less_one);
+                g = small_time_series(inverse_u, w, m, decay_of(log_step(inverse_u, w, m)).value,
+                                      decay_of(log_outer(inverse_u, w, m)).less_one);
             }
             if (has_large) {
-                series modes = large_time_series(u, start_sine(w, rest), start_cosine(w), q3, q8);
-                g = choose_series(large, modes, g);
+                g = choose_series(large, large_time_series(u, modes_at(w, rest), q3, q8), g);
                 exponent += where(large, 0.5 * w * w * inverse_u, 0.0);
             }
             vec weight = WEIGHTS[node] * decay_of(exponent).value;

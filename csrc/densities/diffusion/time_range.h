@@ -12,7 +12,9 @@
 
 enum { BY_RANGE = START_PARTS, GROSS_BY_TIME, PARTS };
 enum { MOST_NODES = 32, MOST_SPLITS = 6 };
-#define LONGEST_PANEL 7.0 /* In log time. */
+/* In log time. The span suffices for a start that is 1e-50 from its boundary. */
+#define LONGEST_PANEL 7.0
+#define LONGEST_SPAN 240.0
 
 /* Each part is exp(log_scale) times the sum of its lanes. */
 typedef struct {
@@ -183,7 +185,7 @@ static void add_span(time_span span, double shortest, integral *total) {
     /* The ends of a narrow range have lost digits that its width still has. */
     bool whole = !cut_start && !cut_end && span.range < 0.5 * end;
     double length = whole ? -log1p(-span.range / end) : log(end / start);
-    if (!(length < 165)) length = 165; /* As far as `decay_of` goes. */
+    if (!(length < LONGEST_SPAN)) length = LONGEST_SPAN;
 
     /* A guess at the rule, which only saves time. */
     double climb = (start_depth > end_depth ? start_depth : end_depth) - least;
