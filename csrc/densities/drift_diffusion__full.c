@@ -11,16 +11,16 @@
 #include "random/first_passage.h"
 
 enum {
-    LOG_STRAY_RESPONSE = FIRST_KERNEL_COLUMN, STRAY_MISS, LOG_STRAY_MISS,
+    LOG_STRAY_RESPONSE = FIRST_KERNEL_COLUMN, LOG_STRAY_MISS,
     LOG_LAPSE, LOG_NO_LAPSE,
     LOG_PROCESS, BY_PROCESS_INPUT, LAST_PROCESS_COLUMN = BY_PROCESS_INPUT + NON_DECISION_RANGE,
 };
+_Static_assert((int)LAST_PROCESS_COLUMN < (int)FO_RESULT, "too many columns");
 
 TERMS(window, COLUMNS(LAPSE_WINDOW, DEADLINE), SPAN(LOG_STRAY_RESPONSE, LOG_STRAY_MISS)) {
     vec window = x[LAPSE_WINDOW], late = window - x[DEADLINE];
     x[LOG_STRAY_RESPONSE] = -vlog(window) - LOG_2;
-    x[STRAY_MISS] = where((late > 0) & (window < INF), late / window, 0.0);
-    x[LOG_STRAY_MISS] = vlog(x[STRAY_MISS]);
+    x[LOG_STRAY_MISS] = vlog(where((late > 0) & (window < INF), late / window, 0.0));
 }
 
 TERMS(mixture, COLUMNS(LAPSE), SPAN(LOG_LAPSE, LOG_NO_LAPSE)) {
@@ -102,7 +102,7 @@ DENSITY(density,
     }
     if (WANTED(LAPSE_WINDOW) || WANTED(DEADLINE)) {
         mask strays = by_lapse > 0;
-        vec per_second = by_lapse / (window * where(missed, x[STRAY_MISS], 1.0));
+        vec per_second = by_lapse / where(missed, window - x[DEADLINE], window);
         x[D(LAPSE_WINDOW)] =
             where(strays, per_second * where(missed, x[DEADLINE] / window, -1.0), 0.0);
         x[D(DEADLINE)] -= where(strays & missed, per_second, 0.0);
