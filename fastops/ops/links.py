@@ -27,7 +27,7 @@ def fold_links(fgraph: FunctionGraph, node: Apply) -> list[tuple[Variable, Varia
     if not links:
         return []
     linked = Density(op.kernel, tuple(sorted([*op.linked, *links])), op.partials)
-    outputs = linked(*inputs)
+    outputs = list(linked.make_node(*inputs).outputs)
     # In a graph that is differentiated already, PyTensor cancels this against the chain rule.
     for position, i in enumerate(op.partials, start=2):
         if i in links:
