@@ -52,8 +52,17 @@ def test_beta_binomial(alpha, beta, n):
 
 @pytest.mark.parametrize(
     ("n", "p"),
-    [(5, 0.5), (127, 0.5), (129, 0.5), (700, 0.9), (10**4, 0.3), (10**9, 0.7), (10**12, 3e-12)]
-    + [(10**12, 7e-11), (10**9, 1 - 2.0**-23)],
+    [
+        (5, 0.5),
+        (127, 0.5),
+        (129, 0.5),
+        (700, 0.9),
+        (10**4, 0.3),
+        (10**9, 0.7),
+        (10**12, 3e-12),
+        (10**12, 7e-11),
+        (10**9, 1 - 2.0**-23),
+    ],
 )
 def test_huge_shapes_give_the_binomial(n, p):
     draws = fo.stats.beta_binomial.rvs(p * 1e40, (1 - p) * 1e40, n, size=DRAWS, random_state=4)

@@ -67,7 +67,8 @@ static void draw_batch(const fo_random *random, const double *alpha, const doubl
     for (size_t i = 0; i < rows; i++) {
         beta_pair pair = {NAN, NAN};
         bool whole = n[i] >= 0 && n[i] <= LARGEST_DRAWN_N && n[i] == floor(n[i]);
-        if (whole && are_shapes(alpha[i], beta[i])) pair = draw_beta_pair(random, alpha[i], beta[i]);
+        if (whole && are_shapes(alpha[i], beta[i]))
+            pair = draw_beta_pair(random, alpha[i], beta[i]);
         /* Count the rarer outcome, whose probability has all its digits. */
         counts_failures[i] = pair.y < pair.x;
         ((double *)p)[i] = (pair.x < pair.y ? pair.x : pair.y) / (pair.x + pair.y);

@@ -70,7 +70,7 @@ INLINE void draw_binomials(const fo_random *random, const vec *n, const vec *p, 
     }
     for (size_t i = 0; i * LANES < rows; i++) {
         mask searched = n[i] * p[i] < LARGEST_SEARCHED_MEAN;
-        if (any(searched))
-            counts[i] = where(searched, search_binomial(n[i], p[i], counts[i], searched), counts[i]);
+        if (!any(searched)) continue;
+        counts[i] = where(searched, search_binomial(n[i], p[i], counts[i], searched), counts[i]);
     }
 }
