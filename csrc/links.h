@@ -26,8 +26,9 @@ typedef struct {
 
 INLINE probability read_probability(vec input, bool linked) {
     if (!linked) {
-        vec p = input, q = 1 - p;
-        return (probability){p, q, vlog(p), vlog1p(-p), 1 / p, -1 / q, (p >= 0) & (p <= 1)};
+        /* A finite slope, so that a coefficient of 0 cancels it. */
+        vec p = input, q = 1 - p, slope = vmin(DBL_MAX, 1 / p);
+        return (probability){p, q, vlog(p), vlog1p(-p), slope, -1 / q, (p >= 0) & (p <= 1)};
     }
     vec odds = vexp(-vabs(input)), larger = 1 / (1 + odds), log_larger = -vlog1p(odds);
     vec p = where(input < 0, odds * larger, larger), q = where(input < 0, larger, odds * larger);

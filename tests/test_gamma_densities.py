@@ -65,12 +65,19 @@ def test_beta_binomial_reaches_its_limits_at_the_ends_of_the_doubles():
 
 @pytest.mark.parametrize("record", [BETA, BETA_BINOMIAL, POISSON], ids=str)
 def test_extreme_inputs_give_no_nan_and_no_mass_above_one(record):
-    extremes = [-1, 0, 1e-290, 1e-20, 0.5, 1 - 1e-16, 1, 7, 1e9, 1e18, 1e100, 1e290, np.inf]
+    extremes = [-1, 0, 5e-324, 1e-300, 1e-280, 1e-20, 0.5, 1 - 1e-16, 1, 7]
+    extremes += [1e9, 1e18, 1e100, 1e300, np.inf]
     kernel = record.kernel
     grid = np.meshgrid(*[extremes] * len(kernel.inputs), sparse=True)
     results, _ = evaluate(kernel, grid, kernel.differentiable)
     assert not np.isnan(results).any()
     assert record is BETA or np.all(results[0] <= 0)
+
+
+@pytest.mark.parametrize("record", [BETA, BETA_BINOMIAL], ids=str)
+def test_a_shape_whose_partial_would_overflow_is_refused(record):
+    with pytest.raises(ValueError, match="no less than 1e-300"):
+        getattr(fo.stats, record.name).logp_and_grad(**record.typical | {"alpha": 1e-310})
 
 
 def test_beta_at_the_ends_of_its_support():

@@ -125,6 +125,14 @@ def test_the_two_tails_add_up_to_one_with_relative_accuracy(record):
     np.testing.assert_allclose(larger, np.log1p(-np.exp(smaller)), rtol=1e-12, atol=1e-300)
 
 
+@pytest.mark.parametrize("value", [5e-324, 1e-310, 1e-200, 0.4])
+def test_the_thin_tail_of_a_tiny_shape(value):
+    """With beta = 1, P(X > y) = 1 - y^alpha."""
+    alpha = np.array([1e-250, 1e-20, 1e-5])
+    right = np.log(-np.expm1(alpha * np.log(value)))
+    np.testing.assert_allclose(run("beta__logccdf", value, alpha, 1)[0], right, rtol=1e-12)
+
+
 def integrated_beta_tail(value, alpha, beta_):
     """The log of the lower tail at large shapes, by mpmath's quadrature, and its partials."""
     slope = (alpha - 1) / value - (beta_ - 1) / (1 - value)
@@ -235,7 +243,8 @@ def test_invalid_and_extreme_inputs(record, part):
     kernel = built_in(f"{record.name}__{part}")
     for change in record.invalid + [{name: np.nan} for name in record.parameters]:
         assert not evaluate(kernel, kernel.bind(**record.typical | change))[1], change
-    extremes = [-1, 0, 1e-290, 1e-20, 0.5, 1 - 1e-16, 1, 7, 1e9, 2.0**53, 1e100, 1e290, np.inf]
+    extremes = [-1, 0, 5e-324, 1e-300, 1e-280, 1e-20, 0.5, 1 - 1e-16, 1, 7]
+    extremes += [1e9, 2.0**53, 1e100, 1e300, np.inf]
     grid = np.meshgrid(*[extremes] * len(kernel.inputs), sparse=True)
     (result, *partials), _ = evaluate(kernel, grid, kernel.differentiable)
     assert np.all(result <= 0)

@@ -22,7 +22,7 @@ TERMS(shapes, COLUMNS(ALPHA, BETA), SPAN(LOG_NORMALISER, SLOPE_B)) {
     shape_factor factor = factor_of_shapes(a, b);
     vec log_a = log_of_shifted_ratio(total, a), log_b = log_of_shifted_ratio(total, b);
     vec rest = GAMMA_SHIFT + vlog(factor.value * vsqrt(total + GAMMA_SHIFT));
-    mask plain = (a > 0) & (b > 0) & (total <= LARGEST_PLAIN_TOTAL);
+    mask plain = are_valid_shapes(a, b) & (total <= LARGEST_PLAIN_TOTAL);
     x[LOG_NORMALISER] = where(plain, (a - 0.5) * log_a + (b - 0.5) * log_b + rest, NOT_A_NUMBER);
     x[SLOPE_A] = log_a + factor.slope_a;
     x[SLOPE_B] = log_b + factor.slope_b;

@@ -5,6 +5,6 @@ DENSITY(logccdf, SPAN(VALUE, BETA), SPAN(VALUE, BETA)) { return beta_tail(x, tru
 
 KERNEL = {
     .signature = TAIL_SIGNATURE,
-    .requirement = SHAPES_REQUIREMENT,
+    .requirement = TAIL_SHAPES_REQUIREMENT,
     .stages = {&logccdf},
 };

@@ -5,6 +5,6 @@ DENSITY(logcdf, SPAN(VALUE, BETA), SPAN(VALUE, BETA)) { return beta_tail(x, fals
 
 KERNEL = {
     .signature = TAIL_SIGNATURE,
-    .requirement = SHAPES_REQUIREMENT,
+    .requirement = TAIL_SHAPES_REQUIREMENT,
     .stages = {&logcdf},
 };

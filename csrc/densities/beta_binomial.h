@@ -70,7 +70,7 @@ INLINE log_mass powers_of_ratios(vec k, vec m, vec a, vec b, posterior_terms ter
 
 INLINE log_mass join_terms(log_mass powers, log_mass factors) {
     log_mass p = multiply_masses(powers, factors);
-    /* Rounding must not lift it above 0. It is NaN off the support and below SMALLEST_SHAPE. */
+    /* Rounding must not lift it above 0. Off the support it may be NaN. */
     p.log = where(p.log < 1, vmin(0.0, p.log), -INF);
     return p;
 }

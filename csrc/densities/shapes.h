@@ -4,10 +4,11 @@
 #include "log_mass.h"
 #include "simd/gamma.h"
 
-#define SHAPES_REQUIREMENT "finite alpha > 0 and beta > 0"
+/* Partials grow as 1 / shape, and overflow a little below the limit. */
+#define SHAPES_REQUIREMENT "finite alpha > 0 and beta > 0 (no less than 1e-300)"
 
 INLINE mask are_valid_shapes(vec alpha, vec beta) {
-    return (alpha > 0) & (beta > 0) & (alpha + beta < INF);
+    return (alpha >= 1e-300) & (beta >= 1e-300) & (alpha + beta < INF);
 }
 
 /* Up to this sum of shapes and counts, logs of plain ratios lose less than 5e-13 of logp. */

@@ -9,8 +9,8 @@
  * x without a recurrence or a branch. Densities take the parts from `split_gamma` and cancel
  * the large powers on paper.
  *
- * Worst measured error, relative above 1 and absolute below: 2e-15 for lgamma and the
- * Stirling remainder, 7e-15 for digamma. Relative error for trigamma: 1e-15.
+ * Worst measured error, relative above 1 and absolute below: 3e-15 for lgamma and the
+ * Stirling remainder, 7e-15 for digamma. Relative error for trigamma: 7e-16.
  */
 #pragma once
 

@@ -17,18 +17,24 @@ enum { VALUE, ALPHA, BETA };
 /* About ten is usual. They widen geometrically, so that no input needs a third of this. */
 enum { MOST_PANELS = 500 };
 
-/* At distance d: f relative to the start, and the logs of the factors by which y and q moved. */
+/* At distance d: y and q, f relative to the start, and the logs of the factors by which y and q
+ * have moved. */
 typedef struct {
-    vec density, log_y, log_q;
+    vec y, q, density, log_y, log_q;
 } tail_point;
 
 INLINE tail_point point_at(tail_start from, vec d) {
-    vec scaled_fall = vexpm1(-d) / (from.q + from.y * vexp(-d));
-    vec y_excess = from.q * scaled_fall, q_excess = -from.y * scaled_fall;
-    vec log_q = vlog1p(q_excess), log_y = where(y_excess > -0.5, vlog1p(y_excess), log_q - d);
+    /* The odds are y exp(-d) to q. A subnormal q is lifted, together with the other side. */
+    mask tiny = from.q < 1e-290;
+    vec lift = where(tiny, 0x1p64, 1.0), log_lift = where(tiny, 64 * LOG_2, 0.0);
+    vec y = from.y * vexp(log_lift - d), q = from.q * lift, scale = 1 / (y + q);
+    vec fall = vexpm1(-d) * scale, y_excess = q * fall, q_excess = -from.y * fall * lift;
+    vec log_q = where(q_excess < INF, vlog1p(q_excess), log_lift + vlog(scale));
+    vec log_y = where(y_excess > -0.5, vlog1p(y_excess), log_q - d);
     /* Large shapes keep d small. There the two linear terms are cancelled on paper. */
-    vec near = from.a * vlog1pmx(y_excess) + from.b * vlog1pmx(q_excess) - from.gap * scaled_fall;
-    return (tail_point){vexp(where(d < 0.25, near, from.a * log_y + from.b * log_q)), log_y, log_q};
+    vec near = from.a * vlog1pmx(y_excess) + from.b * vlog1pmx(q_excess) - from.gap * fall * lift;
+    vec density = vexp(where(d < 0.25, near, from.a * log_y + from.b * log_q));
+    return (tail_point){y * scale, q * scale, density, log_y, log_q};
 }
 
 /* One over the width of a panel on which eight nodes are exact to rounding. */
@@ -46,12 +52,12 @@ OUTLINE log_mass integrate_from(tail_start from, mask active) {
     running_sum sum = {0};
     vec d = {0}, total_shape = from.a + from.b;
     for (int panel = 0; panel < MOST_PANELS; panel++) {
-        vec decay = vexp(-d), scale = 1 / (from.q + from.y * decay);
-        vec y = from.y * decay * scale, q = from.q * scale;
+        tail_point edge = point_at(from, d);
+        vec y = edge.y, q = edge.q;
         vec slope = from.gap + total_shape * from.y * q * vexpm1(-d);
         slope = where(d < 0.25, slope, y * from.b - q * from.a);
         /* By concavity, what is left is less than f / |slope|. */
-        vec left = point_at(from, d).density / (-slope * sum.total);
+        vec left = edge.density / (-slope * sum.total);
         left = where((slope < 0) & (left < 1), left, 1.0);
         active &= left > NEGLIGIBLE;
         if (!any(active)) break;
@@ -91,6 +97,7 @@ static log_mass sum_tail(const void *distribution, mask upper, mask active) {
 
 INLINE mask beta_tail(vec *x, bool upper) {
     mask valid = are_valid_shapes(x[ALPHA], x[BETA]);
+    valid &= vmin(x[ALPHA], x[BETA]) >= SMALLEST_TAIL_SHAPE;
     probability y = read_probability(x[VALUE], false);
     vec gap = gap_from_mean(y, x[ALPHA], x[BETA]), log_hazard = {0};
     beta_row row = {{y.value, y.complement, x[ALPHA], x[BETA], gap},

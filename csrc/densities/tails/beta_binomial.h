@@ -10,7 +10,7 @@
 #include "series.h"
 
 #define TAIL_SIGNATURE "value, alpha, beta, n"
-#define TAIL_REQUIREMENT SHAPES_REQUIREMENT ", and a whole n from 0 to 2**53"
+#define TAIL_REQUIREMENT TAIL_SHAPES_REQUIREMENT ", and a whole n from 0 to 2**53"
 
 enum { VALUE, ALPHA, BETA, N };
 
@@ -50,6 +50,7 @@ static log_mass sum_tail(const void *row, mask upper, mask active) {
 
 INLINE mask beta_binomial_tail(vec *x, bool upper) {
     mask valid = are_valid_shapes(x[ALPHA], x[BETA]) & is_count(x[N]) & (x[N] <= 0x1p53);
+    valid &= vmin(x[ALPHA], x[BETA]) >= SMALLEST_TAIL_SHAPE;
     vec k = vfloor(x[VALUE]), row[] = {k, x[ALPHA], x[BETA], x[N]};
     mask above_mean = k + 0.5 > x[N] * (x[ALPHA] / (x[ALPHA] + x[BETA]));
     log_mass tail = either_tail(sum_tail, row, above_mean, upper, valid & (k >= 0) & (k < x[N]));

@@ -8,6 +8,10 @@
 
 #include "densities/log_mass.h"
 
+/* A tail can be 1 / shape times its first term, times a count, and that must not overflow. */
+#define SMALLEST_TAIL_SHAPE 1e-280
+#define TAIL_SHAPES_REQUIREMENT "finite alpha > 0 and beta > 0 (no less than 1e-280)"
+
 /* The share of a sum that may be left out. */
 #define NEGLIGIBLE 1e-17
 /* log 0.9. The complement of a larger probability is not taken, but summed in its own right. */
