@@ -116,10 +116,10 @@ def miss(row):
 def errors(row):
     """The kernel's error in logp, and in each partial."""
     right, right_partials = (response if row["value"] else miss)(row)
-    logp, partials = fo.stats.drift_diffusion.logp_and_grad(**row)
+    logp, partials = fo.stats.drift_diffusion.logp_and_grad(**{k: [x] for k, x in row.items()})
     scales = {"threshold": row["threshold"]}
-    return float(error(logp, right)), {
-        name: float(error(partials[name] * scales.get(name, 1), want * scales.get(name, 1)))
+    return float(error(logp[0], right)), {
+        name: float(error(partials[name][0] * scales.get(name, 1), want * scales.get(name, 1)))
         for name, want in right_partials.items()
     }
 

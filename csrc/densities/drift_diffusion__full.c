@@ -92,7 +92,7 @@ DENSITY(density,
     x[D(VALUE)] = where(missed, 0.0, x[D(VALUE)]);
     if (WANTED(LAPSE)) {
         x[D(LAPSE)] = (by_lapse - lapse) / (lapse * (1 - lapse));
-        mask edge = (lapse == 0) | (lapse == 1);
+        mask edge = (lapse < 1e-250) | (lapse == 1);
         if (RARELY(any(edge))) {
             /* Capped, because a lapse that is 0 by underflow must not meet an infinite partial. */
             vec limit = vexp(vmin(700.0, log_stray - logp)) -

@@ -41,11 +41,13 @@ typedef struct {
 } time_span;
 
 static inline void add_integral(integral *total, const integral *term) {
-    if (total->log_scale == -INF) {
-        *total = *term;
+    /* The lesser of two that are this far apart may have overflowed on its way to nothing. */
+    double excess = term->log_scale - total->log_scale;
+    if (!(fabs(excess) < 700)) {
+        if (excess > 0) *total = *term;
         return;
     }
-    double excess = term->log_scale - total->log_scale, ratio = exp(-fabs(excess));
+    double ratio = exp(-fabs(excess));
     double keep = excess > 0 ? ratio : 1, take = excess > 0 ? 1 : ratio;
     if (excess > 0) total->log_scale = term->log_scale;
     for (int i = 0; i < PARTS; i++) total->parts[i] = keep * total->parts[i] + take * term->parts[i];
