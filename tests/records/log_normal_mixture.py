@@ -1,7 +1,9 @@
 import mpmath as mp
 import numpy as np
+from scipy import stats
 
 from tests.records import Record
+from tests.records.workload import Peer, Workload
 
 
 def reference(value, mu1, sigma1, mu2, sigma2, weight):
@@ -31,6 +33,40 @@ def hard(rng, rows):
     return columns
 
 
+def unknowns(design):
+    return {
+        "mu1": design.main("mu1", 0),
+        "sigma1": design.other("sigma1", -0.7, "log"),
+        "mu2": design.other("mu2", 1.5),
+        "sigma2": design.other("sigma2", -0.7, "log"),
+        "weight": design.unlink(design.unknown("weight"), "logit"),
+    }
+
+
+def pymc_model(pm, value, mu1, sigma1, mu2, sigma2, weight):
+    parts = [pm.LogNormal.dist(mu1, sigma1), pm.LogNormal.dist(mu2, sigma2)]
+    pm.Mixture("y", [weight, 1 - weight], parts, observed=value)
+
+
+def scipy_density(value, mu1, sigma1, mu2, sigma2, weight):
+    first = np.log(weight) + stats.lognorm.logpdf(value, sigma1, scale=np.exp(mu1))
+    second = np.log1p(-weight) + stats.lognorm.logpdf(value, sigma2, scale=np.exp(mu2))
+    return np.logaddexp(first, second)
+
+
+def numpy_draws(rng, size, mu1, sigma1, mu2, sigma2, weight):
+    first = rng.random(size) < weight
+    return rng.lognormal(np.where(first, mu1, mu2), np.where(first, sigma1, sigma2))
+
+
+WORKLOAD = Workload(
+    data=lambda rng, rows: {"value": rng.lognormal(rng.choice([0.0, 1.5], rows), 0.5)},
+    parameters=unknowns,
+    model=Peer("PyMC", pymc_model),
+    density=Peer("SciPy", scipy_density),
+    draws=Peer("NumPy", numpy_draws),
+)
+
 RECORD = Record(
     name="log_normal_mixture",
     reference=reference,
@@ -41,4 +77,5 @@ RECORD = Record(
     impossible=[{"value": 0}, {"value": -1}, {"value": np.inf}],
     scales=("sigma1", "sigma2"),
     support=(0, np.inf),
+    workload=WORKLOAD,
 )

@@ -1,8 +1,10 @@
 import mpmath as mp
 import numpy as np
-from scipy.special import expit
+from scipy import stats
+from scipy.special import expit, logit
 
 from tests.records import Record
+from tests.records.workload import Peer, Workload
 
 
 def reference(value, mu, sigma):
@@ -24,6 +26,17 @@ def hard(rng, rows):
     }
 
 
+def scipy_density(value, mu, sigma):
+    return stats.norm.logpdf(logit(value), mu, sigma) - np.log(value * (1 - value))
+
+
+WORKLOAD = Workload(
+    data=lambda rng, rows: {"value": expit(rng.normal(-0.5, 1, rows))},
+    parameters=lambda d: {"mu": d.main("mu", -0.5), "sigma": d.other("sigma", 0, "log")},
+    density=Peer("SciPy", scipy_density),
+    draws=Peer("NumPy", lambda rng, size, mu, sigma: expit(rng.normal(mu, sigma, size))),
+)
+
 RECORD = Record(
     name="logit_normal",
     reference=reference,
@@ -34,4 +47,5 @@ RECORD = Record(
     impossible=[{"value": value} for value in (-0.1, 0, 1, 1.5, np.inf)],
     scales=("sigma",),
     support=(0, 1),
+    workload=WORKLOAD,
 )
