@@ -13,6 +13,7 @@ TYPES: dict[str, int]
 ERRORS: dict[int, tuple[type[Exception], str]]
 RUN_ADDRESS: int
 DRAW_ADDRESS: int
+INTERRUPTED: int
 SUPPORTED_TARGETS: dict[str, int]
 FUNCTIONS: dict[str, int]
 BUILT_IN: dict[str, int]

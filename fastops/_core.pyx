@@ -63,8 +63,7 @@ cdef extern from "dispatch.h":
     int fo_run_hosted(const fo_program *, const fo_array *, fo_host) nogil
 
 cdef extern from "random/numpy_random.h":
-    fo_random fo_numpy_random(bitgen_t *)
-    int fo_draw(const fo_program *, const fo_array *, bitgen_t *) nogil
+    fo_random fo_numpy_random(bitgen_t *) nogil
 
 ABI_DIGEST = fo_abi_digest.decode()
 MAX_DIMS, MAX_INPUTS, MAX_STAGES = FO_MAX_DIMS, FO_MAX_INPUTS, FO_MAX_STAGES
@@ -83,7 +82,8 @@ ERRORS = {
     FO_NO_MEMORY: (MemoryError, "No memory is left for a likelihood's scratch space."),
     FO_NO_KERNEL: (RuntimeError, "A likelihood's kernel is not loaded in this process."),
 }
-RUN_ADDRESS, DRAW_ADDRESS = <uintptr_t>&fo_run, <uintptr_t>&fo_draw
+RUN_ADDRESS, DRAW_ADDRESS = <uintptr_t>&fo_run, <uintptr_t>&draw
+INTERRUPTED = FO_INTERRUPTED
 
 SUPPORTED_TARGETS = {}
 FUNCTIONS = {}
@@ -148,6 +148,14 @@ cdef flag signalled() noexcept nogil:
 cdef extern from "Python.h":
     # Without Cython's check: the exception stays set until the driver has returned.
     int check_signals "PyErr_CheckSignals"()
+
+
+cdef int draw(const fo_program *program, const fo_array *arrays, bitgen_t *bits) noexcept nogil:
+    """fo_run for a program that draws. The caller owns the generator meanwhile."""
+    cdef fo_random random = fo_numpy_random(bits)
+    cdef fo_host host
+    host.random, host.interrupted = &random, signalled
+    return fo_run_hosted(program, arrays, host)
 
 
 cdef int raise_for(int status) except -1:

@@ -28,9 +28,3 @@ static inline fo_random fo_numpy_random(bitgen_t *generator) {
     return (fo_random){generator,   numpy_uniform,  numpy_normal, numpy_exponential,
                        numpy_gamma, numpy_binomial, numpy_poisson};
 }
-
-/* fo_run for a program that draws. The caller owns the generator meanwhile. */
-static int fo_draw(const fo_program *program, const fo_array *arrays, bitgen_t *generator) {
-    fo_random random = fo_numpy_random(generator);
-    return fo_run_hosted(program, arrays, (fo_host){.random = &random});
-}

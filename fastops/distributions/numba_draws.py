@@ -21,6 +21,8 @@ from fastops.core.kernel import Kernel
 from fastops.ops import numba_bridge
 from fastops.ops.base import VERSION_KEY, readable
 
+_INTERRUPTED = _core.INTERRUPTED
+
 
 class Draws(Op):
     """Takes a generator, an array that lends its shape, and the kernel's parameters."""
@@ -62,6 +64,18 @@ def _bitgen(_context: Any, bit_generator: Any) -> Any:
     return types.voidptr(bit_generator), lower
 
 
+@intrinsic
+def _reraise_if(_context: Any, condition: Any) -> Any:
+    """Leaves the compiled function with the Python exception that is already set."""
+
+    def lower(context: Any, builder: Any, _signature: Any, args: Any) -> Any:
+        with builder.if_then(args[0], likely=False):
+            context.call_conv.return_exc(builder)
+        return context.get_dummy_value()
+
+    return types.none(condition), lower
+
+
 @register_funcify_and_cache_key(Draws)
 def _funcify(op: Draws, node: Apply, **_: Any) -> tuple[Callable, str]:
     _rng, frame, *params = node.inputs
@@ -79,6 +93,7 @@ def _funcify(op: Draws, node: Apply, **_: Any) -> tuple[Callable, str]:
         draws, valid = np.empty(frame.shape), np.empty(())
         operands = params + (frame, draws, valid)  # noqa: RUF005  (Numba cannot unpack here)
         status = call((words, operands, _bitgen(rng.bit_generator)))
+        _reraise_if(status == _INTERRUPTED)
         if status == no_memory:
             raise MemoryError
         if status:
