@@ -13,8 +13,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastops import _core
+from fastops import __version__, _core
 from fastops.core.kernel import Kernel
+
+# Part of every cache key and symbol, so that an upgrade never loads stale compiled code.
+VERSION_KEY = f"{__version__}_{_core.ABI_DIGEST}".replace(".", "_")
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +92,19 @@ class Program:
     @cached_property
     def array(self) -> np.ndarray:
         return np.array(self.words, dtype=np.int64)
+
+    def __getstate__(self) -> tuple[str, dict[str, Any]]:
+        return VERSION_KEY, vars(self)
+
+    def __setstate__(self, state: tuple[str, dict[str, Any]]) -> None:
+        # The words name stages and columns, which another version may lay out differently.
+        version, members = state
+        if version != VERSION_KEY:
+            raise ValueError(
+                f"This was compiled by fastops {version}, and this process runs {VERSION_KEY}. "
+                "Compile the model again, with the same fastops on every machine."
+            )
+        vars(self).update(members)
 
     def shape_sources(self, output: Layout) -> list[tuple[int, int] | None]:
         """For each axis of an output, an input and its axis of that length; None for 1."""

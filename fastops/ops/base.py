@@ -9,11 +9,8 @@ import pytensor.tensor as pt
 from pytensor.graph.basic import Apply, Variable
 from pytensor.link.c.op import COp
 
-from fastops import __version__, _core
-from fastops.core.program import Program
-
-# Part of every cache key and symbol, so that an upgrade never loads stale compiled code.
-VERSION_KEY = f"{__version__}_{_core.ABI_DIGEST}".replace(".", "_")
+from fastops import _core
+from fastops.core.program import VERSION_KEY, Program
 
 
 class NativeOp(COp):
