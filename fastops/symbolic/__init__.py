@@ -5,6 +5,11 @@
 and loads that. `fisher`, `draws` and `distribution` are built on the kernel.
 """
 
-from fastops.symbolic.compiled import CompiledFormula, from_sympy
+from fastops.optional import require
+
+require("sympy", "fo.from_sympy")
+require("platformdirs", "fo.from_sympy")
+
+from fastops.symbolic.compiled import CompiledFormula, from_sympy  # noqa: E402
 
 __all__ = ["CompiledFormula", "from_sympy"]

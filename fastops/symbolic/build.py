@@ -61,14 +61,16 @@ def cache_directory() -> Path:
 
 def compiler() -> list[str]:
     """The command of $CC, of the system's compiler, or of the one in the ziglang package."""
-    for command in (shlex.split(os.environ.get("CC", "")), ["cc"], ["gcc"], ["clang"]):
+    # On Windows, gcc misaligns AVX vectors on the stack, and clang takes other options to link.
+    system = [] if os.name == "nt" else [["cc"], ["gcc"], ["clang"]]
+    for command in (shlex.split(os.environ.get("CC", "")), *system):
         if command and shutil.which(command[0]):
             return command
     if importlib.util.find_spec("ziglang"):
         # Zig builds for this very CPU unless told otherwise, which could widen the vectors.
         return [sys.executable, "-m", "ziglang", "cc", "-mcpu=baseline"]
     raise CompilerError(
-        "A kernel from a formula needs a C compiler. Install gcc or clang, "
+        "A kernel from a formula needs a C compiler. Install gcc or clang (not on Windows), "
         "or run: pip install 'pymc-fastops[compiler]'"
     )
 
