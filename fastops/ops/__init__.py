@@ -5,11 +5,21 @@ They serve as the `logp` of `pm.CustomDist`, in `pm.Potential` and in plain PyTe
 
 from typing import Any
 
+from fastops.core import diffusion
 from fastops.core.kernel import built_in, likelihood_names
 from fastops.ops import numba_bridge, rewrites  # noqa: F401  (they register themselves)
-from fastops.ops.density import logp_function
+from fastops.ops.density import logp_function, row_logp
 
 __all__ = [f"{name}_logp" for name in likelihood_names()]
+
+
+def drift_diffusion_logp(*args: Any, **kwargs: Any) -> Any:
+    """The diffusion model's log-density of signed times, one logp a row."""
+    kernel, inputs = diffusion.select_kernel(*args, **kwargs)
+    return row_logp(kernel, *inputs)
+
+
+drift_diffusion_logp.__signature__ = diffusion.SIGNATURE  # type: ignore[attr-defined]
 
 
 def __getattr__(name: str) -> Any:

@@ -77,7 +77,7 @@ class Density(RowOp):
             if not x.dtype.startswith("float") or i in self.kernel.counts:
                 gradients.append(pt.zeros_like(x, dtype=pytensor.config.floatX))
             elif i not in self.partials:
-                gradients.append(grad_not_implemented(self, i, x, self._fixed(i)))
+                gradients.append(grad_not_implemented(self, i, x, self.why_fixed(i)))
             else:
                 terms = [
                     cotangent * slope
@@ -97,7 +97,7 @@ class Density(RowOp):
         first = outputs[2 + self.partials.index(i)]
         return [(labels[0], first), *zip(labels[2:], second, strict=True)]
 
-    def _fixed(self, i: int) -> str:
+    def why_fixed(self, i: int) -> str:
         return f"`{self.kernel.inputs[i]}` of {self.kernel.name} is fixed, not differentiated."
 
 

@@ -7,7 +7,7 @@ from pytensor.graph.basic import Apply, Variable
 from pytensor.graph.fg import FunctionGraph
 from pytensor.graph.rewriting.basic import GraphRewriter
 
-from fastops.ops.density import Density, RowOp
+from fastops.ops.density import Curvature, Density
 from fastops.ops.fusion import fuse
 from fastops.ops.links import fold_links
 
@@ -15,16 +15,16 @@ Rule = Callable[[FunctionGraph, Apply], list[tuple[Variable, Variable]]]
 
 
 class EachNode(GraphRewriter):
-    """Applies a rule once to each node of one kind, in the graph's order."""
+    """Applies a rule once to each node of some exact kinds, in the graph's order."""
 
-    def __init__(self, kind: type, rule: Rule) -> None:
-        self.kind, self.rule = kind, rule
+    def __init__(self, rule: Rule, *kinds: type) -> None:
+        self.rule, self.kinds = rule, kinds
 
     def apply(self, fgraph: FunctionGraph) -> None:
-        if not any(isinstance(node.op, self.kind) for node in fgraph.apply_nodes):
+        if not any(type(node.op) in self.kinds for node in fgraph.apply_nodes):
             return
         for node in fgraph.toposort():
-            if isinstance(node.op, self.kind) and node in fgraph.apply_nodes:
+            if type(node.op) in self.kinds and node in fgraph.apply_nodes:
                 fgraph.replace_all(self.rule(fgraph, node), reason=self.name)
 
 
@@ -38,11 +38,11 @@ def _for_jax(fgraph: FunctionGraph, node: Apply) -> list[tuple[Variable, Variabl
 # PyMC runs this pass before it differentiates. A graph rewriter goes first in it, before
 # constant folding can round a link away.
 optdb["canonicalize"].register(
-    "fastops_links", EachNode(Density, fold_links), "fast_run", "fast_compile"
+    "fastops_links", EachNode(fold_links, Density), "fast_run", "fast_compile"
 )
 
 # JAX differentiates by itself, so its densities are taken away before they can be fused.
-optdb.register("fastops_jax", EachNode(RowOp, _for_jax), "jax", position=46.9)
+optdb.register("fastops_jax", EachNode(_for_jax, Density, Curvature), "jax", position=46.9)
 
 # After shapes are resolved, and before PyTensor fuses elementwise nodes into opaque ones.
-optdb.register("fastops_fusion", EachNode(Density, fuse), "fast_run", position=47)
+optdb.register("fastops_fusion", EachNode(fuse, Density), "fast_run", position=47)

@@ -1,0 +1,75 @@
+import mpmath as mp
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+import pytest
+
+import fastops as fo
+from tests.accuracy import each_row, error
+from tests.graphs import UNFUSED, compile_graph
+from tests.records import all_records
+
+
+def hessians(logp, rows, names):
+    """For each pair of names, the second derivative of each row."""
+    tensors = {name: pt.dvector(name) for name in rows}
+    free = [tensors[name] for name in names]
+    outputs = [h for g in pt.grad(logp(**tensors).sum(), free) for h in pt.grad(g.sum(), free)]
+    columns = [column.astype(float) for column in np.broadcast_arrays(*rows.values())]
+    results = compile_graph(list(tensors.values()), outputs, UNFUSED)(*columns)
+    return np.reshape(results, (len(names), len(names), -1))
+
+
+def exact_hessian(reference, row, names):
+    def at(*moved):
+        return reference(**point | dict(zip(names, moved, strict=True)))
+
+    with mp.workdps(40):
+        point = {name: mp.mpf(float(value)) for name, value in row.items()}
+        unit = np.eye(len(names), dtype=int)
+        centre = [point[name] for name in names]
+        return [[float(mp.diff(at, centre, (a + b).tolist(), h=1e-15)) for a in unit] for b in unit]
+
+
+@pytest.mark.parametrize("record", all_records(), ids=str)
+def test_agrees_with_mpmath(record):
+    rows = record.ordinary(np.random.default_rng(0), 6)
+    names = [record.kernel.inputs[i] for i in record.kernel.differentiable]
+    names = [name for name in names if name in rows and name not in ("value", "lower", "upper")]
+    got = hessians(getattr(fo.ops, f"{record.name}_logp"), rows, names)
+    for i, row in enumerate(each_row(rows)):
+        assert error(got[..., i], exact_hessian(record.reference, row, names)).max() < 1e-6, row
+
+
+@pytest.mark.parametrize("mu", [0, 1e-20, 1, 1e8])
+@pytest.mark.parametrize("sigma", [1e-3, 1, 1e6])
+def test_any_location_and_scale(mu, sigma):
+    [record] = [r for r in all_records() if r.name == "truncated_normal"]
+    row = {"value": mu + sigma, "mu": mu, "sigma": sigma, "lower": mu - sigma, "upper": np.inf}
+    rows = {name: np.array([x]) for name, x in row.items()}
+    got = hessians(fo.ops.truncated_normal_logp, rows, ["mu", "sigma"])[..., 0]
+    right = np.array(exact_hessian(record.reference, row, ["mu", "sigma"]))
+    assert error(got * sigma**2, right * sigma**2).max() < 1e-6
+
+
+def test_at_the_edge_of_what_is_valid():
+    rows = {"value": np.array([2.0]), "psi": np.array([1.0]), "mu": np.array([3.0])}
+    got = hessians(fo.ops.zero_inflated_poisson_logp, rows, ["psi", "mu"])[..., 0]
+    np.testing.assert_allclose(got, [[-1, 0], [0, -2 / 9]], atol=1e-6)
+
+
+def test_pymc_finds_the_mode_and_its_curvature():
+    y = np.random.default_rng(1).uniform(0, 3, 200)
+
+    def model(distribution):
+        with pm.Model() as built:
+            mu, sigma = pm.Normal("mu", shape=2), pm.HalfNormal("sigma")
+            distribution("y", mu[np.arange(200) % 2], sigma, lower=0, upper=3, observed=y)
+        return built
+
+    ours, stock = model(fo.TruncatedNormal), model(pm.TruncatedNormal)
+    mode = pm.find_MAP(model=ours, progressbar=False)
+    point = {name: mode[name] for name in ours.initial_point()}
+    assert np.abs(stock.compile_dlogp(jacobian=False, mode="FAST_COMPILE")(point)).max() < 1e-2
+    right = stock.compile_d2logp(negate_output=False, mode="FAST_COMPILE")(point)
+    np.testing.assert_allclose(ours.compile_d2logp(negate_output=False)(point), right, rtol=1e-6)
