@@ -158,7 +158,9 @@ def test_sufficient_statistics_replace_the_rows(layout, most):
 def test_repeated_rows_are_merged_and_their_terms_computed_once():
     y = np.random.default_rng(0).poisson(3, ROWS)
     psi, rate = pt.dscalar(), pt.dscalar()
-    function = compile_graph([psi, rate], fo.ops.zero_inflated_poisson_logp(y, psi, rate).sum(), FUSED)
+    function = compile_graph(
+        [psi, rate], fo.ops.zero_inflated_poisson_logp(y, psi, rate).sum(), FUSED
+    )
     [fused] = nodes(function, Fused)
     columns = [x.data for x in fused.inputs if x.ndim]
     assert {len(column) for column in columns} == {len(set(y))}
@@ -200,7 +202,11 @@ def test_new_data_gives_new_results(layout):
     functions = gradient_of(ours), gradient_of(stock, "FAST_COMPILE")
     rng = np.random.default_rng(1)
     for rows in (77, 1, 2000):
-        new = {"data": rng.uniform(0, 3, rows), "g": rng.integers(7, size=rows), "x": rng.random(rows)}
+        new = {
+            "data": rng.uniform(0, 3, rows),
+            "g": rng.integers(7, size=rows),
+            "x": rng.random(rows),
+        }
         pm.set_data(new, model=ours), pm.set_data(new, model=stock)
         point = rng.normal(size=14) / 3
         for got, right in zip(*(function(point) for function in functions), strict=True):
@@ -225,7 +231,9 @@ def test_a_group_that_no_row_uses_may_be_invalid():
     sigma = pt.dvector()
     logp = pm.logp(fo.TruncatedNormal.dist(0, sigma[np.arange(100) % 2], lower=0), np.ones(100))
     got = compile_graph([sigma], [logp.sum(), pt.grad(logp.sum(), sigma)], FUSED)([1, 1, np.nan])
-    np.testing.assert_allclose(np.hstack(got), [100 * stats.halfnorm.logpdf(1), 0, 0, 0], atol=1e-12)
+    np.testing.assert_allclose(
+        np.hstack(got), [100 * stats.halfnorm.logpdf(1), 0, 0, 0], atol=1e-12
+    )
 
 
 @pytest.mark.parametrize("prepare", [rewrite_pregrad, lambda cost: cost], ids=["pymc", "plain"])

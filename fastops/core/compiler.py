@@ -40,7 +40,9 @@ def shared_library(source: str, flags: list[str], purpose: str) -> ctypes.CDLL:
 
 def cache_directory() -> Path:
     chosen = os.environ.get("FASTOPS_CACHE_DIR")
-    return Path(chosen).expanduser().absolute() if chosen else platformdirs.user_cache_path("fastops")
+    return (
+        Path(chosen).expanduser().absolute() if chosen else platformdirs.user_cache_path("fastops")
+    )
 
 
 def compiler(purpose: str) -> list[str]:
@@ -77,7 +79,9 @@ def _library(source: str, flags: list[str], purpose: str) -> Path:
         built = Path(scratch, "kernel" + _SUFFIX)
         Path(scratch, "kernel.c").write_text(source)
         command += [*flags, "-shared", "-fPIC", f"-I{INCLUDE}", "kernel.c", "-o", built.name, "-lm"]
-        result = subprocess.run(command, cwd=scratch, capture_output=True, text=True, errors="replace")
+        result = subprocess.run(
+            command, cwd=scratch, capture_output=True, text=True, errors="replace"
+        )
         if result.returncode or not built.exists():
             raise CompilerError(f"{shlex.join(command)} failed:\n{result.stderr[-4000:]}")
         path = directory / _file_name(key, built)

@@ -43,7 +43,9 @@ def hand_to_jax(fgraph: FunctionGraph, node: Apply) -> list[tuple[Variable, Vari
 
 @jax_funcify.register(RowOp)
 def _funcify(op: RowOp, node: Apply, **_: Any) -> Callable:
-    constants = {i: np.asarray(x.data) for i, x in enumerate(node.inputs) if isinstance(x, Constant)}
+    constants = {
+        i: np.asarray(x.data) for i, x in enumerate(node.inputs) if isinstance(x, Constant)
+    }
 
     def evaluate(*inputs: Any) -> Any:
         arrays = [jnp.asarray(x) for x in inputs]
@@ -128,7 +130,9 @@ def _require_cpu() -> None:
 def _target() -> str:
     """Builds and registers the handler, and returns its name."""
     source = f'/* jaxlib {jax.lib.__version__} */\n#include "jax/handler.h"\n'
-    library = shared_library(source, [*COMMON_FLAGS, f"-I{jax.ffi.include_dir()}"], "fastops under JAX")
+    library = shared_library(
+        source, [*COMMON_FLAGS, f"-I{jax.ffi.include_dir()}"], "fastops under JAX"
+    )
     ctypes.c_void_p.in_dll(library, "fo_xla_run").value = _core.RUN_ADDRESS
     messages = (ctypes.c_char_p * (max(_MESSAGES) + 1)).in_dll(library, "fo_xla_messages")
     for status, message in _MESSAGES.items():
