@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import solve_triangular
+from threadpoolctl import threadpool_limits
 
 from fastops.gp import _native
 
@@ -16,8 +17,9 @@ CORRELATIONS = {
     "Matern32": lambda q, r, m: (1 + m.sqrt(3) * r) * m.exp(-m.sqrt(3) * r),
     "Matern52": lambda q, r, m: (1 + m.sqrt(5) * r + 5 * r**2 / 3) * m.exp(-m.sqrt(5) * r),
 }
-# Either side of a vector, a tile, and each target's switch to BLAS.
-SIZES = [1, 2, 3, 5, 7, 8, 9, 15, 16, 17, 24, 25, 33, 41, 64, 65, 100, 203, 513, 769, 907]
+# Either side of a vector, a tile, and each target's switch to panels.
+SIZES = [1, 2, 3, 5, 7, 8, 9, 15, 16, 17, 24, 25, 33, 41, 64, 65, 100, 203]
+LARGE_SIZES = [513, 769, 1003]
 
 
 def run(routine, terms, *arrays):
@@ -41,20 +43,25 @@ def lower_gradient(factor, v, g):
     return np.tril(s + s.T) - np.diag(np.diag(s))
 
 
-@pytest.mark.parametrize("n", SIZES)
-@pytest.mark.parametrize("m", [1, 3, 6])
-def test_any_matrix(n, m):
+@pytest.mark.parametrize(
+    ("n", "m", "threads"),
+    [(n, m, 1) for n in SIZES for m in (1, 3, 6)]
+    + [(n, t, t) for n in LARGE_SIZES for t in (1, 2)],
+)
+def test_any_matrix(n, m, threads):
     rng = np.random.default_rng(n)
     cov = correlation("Matern32", rng.normal(size=(n, 2))) + np.eye(n)
     v, g = rng.normal(size=(2, m, n))
     factor = np.linalg.cholesky(2 * cov)
     terms = [("matrix", 2, np.where(np.tri(n), cov, np.nan))]
 
-    ours = run("factor", terms)
+    # With a second thread, large matrices go to BLAS.
+    with threadpool_limits(threads):
+        ours = run("factor", terms)
+        scale_bar, cov_bar = run("pullback", terms, ours, v, g)
     assert_allclose(ours.T, factor, rtol=0, atol=1e-13)
     assert_allclose(run("product", terms, ours, v), v @ factor.T, rtol=0, atol=1e-12)
     assert_allclose(run("transposed_product", terms, ours, v), v @ factor, rtol=0, atol=1e-12)
-    scale_bar, cov_bar = run("pullback", terms, ours, v, g)
     expected = lower_gradient(factor, v, g)
     assert_allclose(cov_bar, 2 * expected, rtol=0, atol=1e-11)
     assert_allclose(scale_bar, (expected * cov).sum(), rtol=1e-9)
@@ -116,15 +123,16 @@ def test_a_sum_of_terms_against_differences(kind, n):
     assert_allclose(slope, (result(1e-6) - result(-1e-6)) / 2e-6, rtol=1e-6)
 
 
-@pytest.mark.parametrize("n", [1, 9, 800])
+@pytest.mark.parametrize(("n", "threads"), [(1, 1), (9, 1), (800, 1), (800, 2)])
 @pytest.mark.parametrize("bad", [-1, 0, np.nan, np.inf])
-def test_a_matrix_without_a_factor_gives_nan(n, bad):
+def test_a_matrix_without_a_factor_gives_nan(n, bad, threads):
     for place in [(0, 0), (n - 1, n - 1), (n - 1, 0)]:
         if bad == 0 and place[0] != place[1]:
             continue
         cov = np.eye(n) / 2
         cov[place] = bad
-        assert np.isnan(run("factor", [("matrix", 1, cov)])).all()
+        with threadpool_limits(threads):
+            assert np.isnan(run("factor", [("matrix", 1, cov)])).all()
 
 
 @pytest.mark.parametrize("n", [60, 800])

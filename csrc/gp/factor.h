@@ -1,7 +1,7 @@
-/* The Cholesky factorisation: left-looking on tiles while that is faster, then LAPACK's. */
+/* The Cholesky factorisation: left-looking on tiles and panels, or LAPACK's if that is faster. */
 #pragma once
 
-#include "tile.h"
+#include "panel.h"
 
 /* The tile at row i of the columns from j, less what the earlier columns account for. */
 INLINE void load_remainder(int height, tile t, matrix a, ptrdiff_t i, ptrdiff_t j) {
@@ -35,22 +35,35 @@ INLINE void factor_tile(int height, ptrdiff_t i, ptrdiff_t j, matrix a, const do
     store_tile(height, t, corner(a, i, j));
 }
 
-OUTLINE bool factor_by_tiles(matrix a, ptrdiff_t padded) {
-    for (ptrdiff_t j = 0; j < padded; j += LANES) {
+/* The first columns of a matrix, and all their rows. */
+OUTLINE bool factor_by_tiles(matrix a, ptrdiff_t rows, ptrdiff_t columns) {
+    for (ptrdiff_t j = 0; j < columns; j += LANES) {
         double reciprocals[LANES];
         if (!factor_diagonal_tile(a, j, reciprocals)) return false;
-        EACH_TILE(j + LANES, padded, factor_tile, j, a, reciprocals);
+        EACH_TILE(j + LANES, rows, factor_tile, j, a, reciprocals);
+    }
+    return true;
+}
+
+OUTLINE bool factor_by_panels(matrix a, ptrdiff_t padded, double *packed) {
+    for (ptrdiff_t j = 0; j < padded; j += PANEL_WIDTH) {
+        ptrdiff_t rows = padded - j, columns = smaller(PANEL_WIDTH, rows);
+        matrix panel = corner(a, j, j), earlier = corner(a, j, 0);
+        update_panel(panel, rows, columns, true, earlier, earlier.data, a.stride, 1, j, packed);
+        if (!factor_by_tiles(panel, rows, columns)) return false;
     }
     return true;
 }
 
 /* In place, on the lower triangle. False unless the matrix is finite and positive definite. */
-static bool factor(matrix a, ptrdiff_t n, const gp_blas *blas) {
+static bool factor(matrix a, ptrdiff_t n, double *packed, const gp_blas *blas) {
     int failed;
     if (n <= LARGEST_TILED)
-        failed = !factor_by_tiles(a, round_up(n));
-    else
+        failed = !factor_by_tiles(a, round_up(n), round_up(n));
+    else if (blas_is_faster(blas))
         blas->dpotrf("L", INT(n), a.data, INT(a.stride), &failed);
+    else
+        failed = !factor_by_panels(a, round_up(n), packed);
     /* Whatever is not finite in a row ends up on its diagonal, which OpenBLAS lets pass. */
     for (ptrdiff_t i = 0; i < n; i++) failed |= !isfinite(AT(a, i, i));
     return !failed;

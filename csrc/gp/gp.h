@@ -38,13 +38,10 @@ typedef const double *gp_real;
 typedef struct {
     void (*dgemm)(gp_flag, gp_flag, gp_int, gp_int, gp_int, gp_real, gp_real, gp_int, gp_real,
                   gp_int, gp_real, double *, gp_int);
-    void (*dsymm)(gp_flag, gp_flag, gp_int, gp_int, gp_real, gp_real, gp_int, gp_real, gp_int,
-                  gp_real, double *, gp_int);
     void (*dtrmm)(gp_flag, gp_flag, gp_flag, gp_flag, gp_int, gp_int, gp_real, gp_real, gp_int,
                   double *, gp_int);
-    void (*dtrsm)(gp_flag, gp_flag, gp_flag, gp_flag, gp_int, gp_int, gp_real, gp_real, gp_int,
-                  double *, gp_int);
     void (*dpotrf)(gp_flag, gp_int, double *, gp_int, int *);
+    int (*threads)(void); /* How many it may use now. Null if it does not say. */
 } gp_blas;
 
 typedef int gp_routines(const gp_request *, const fo_array *, const gp_blas *);

@@ -3,6 +3,9 @@
 
 #include <stdlib.h>
 #include <string.h>
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
 
 #include "gp.h"
 #include "simd/vec.h"
@@ -25,7 +28,10 @@ enum { CACHE_LINE = 64, LINE_DOUBLES = CACHE_LINE / sizeof(double) };
 INLINE ptrdiff_t round_down(ptrdiff_t i) { return i & -LANES; }
 INLINE ptrdiff_t round_up(ptrdiff_t i) { return round_down(i + LANES - 1); }
 INLINE ptrdiff_t smaller(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
-INLINE matrix corner(matrix a, ptrdiff_t i, ptrdiff_t j) { return (matrix){&AT(a, i, j), a.stride}; }
+
+INLINE matrix corner(matrix a, ptrdiff_t i, ptrdiff_t j) {
+    return (matrix){&AT(a, i, j), a.stride};
+}
 
 INLINE vec lane_numbers(void) {
     vec numbers = {0};
@@ -33,11 +39,23 @@ INLINE vec lane_numbers(void) {
     return numbers;
 }
 
+/* As NumPy does for its large arrays. Small pages cost a fault each when they are first written,
+ * and a row of a large matrix crosses more of them than the processor can keep track of. */
+static void ask_for_huge_pages(__attribute__((unused)) void *memory,
+                               __attribute__((unused)) size_t bytes) {
+#ifdef MADV_HUGEPAGE
+    const uintptr_t huge = 1 << 21, start = ((uintptr_t)memory + huge - 1) & -huge;
+    if (bytes >= 2 * huge) madvise((void *)start, (uintptr_t)memory + bytes - start, MADV_HUGEPAGE);
+#endif
+}
+
 /* Uninitialised, with columns of n rows. Returns what to free, or null. */
 static void *allocate(matrix *a, ptrdiff_t n, ptrdiff_t columns) {
     /* An odd number of cache lines, so that a row spreads over all of the cache's sets. */
     a->stride = ((n + LINE_DOUBLES - 1) / LINE_DOUBLES | 1) * LINE_DOUBLES;
-    char *memory = malloc(a->stride * columns * sizeof(double) + CACHE_LINE);
+    size_t bytes = a->stride * columns * sizeof(double) + CACHE_LINE;
+    char *memory = malloc(bytes);
+    if (memory) ask_for_huge_pages(memory, bytes);
     a->data = (double *)(((uintptr_t)memory + CACHE_LINE - 1) & -(uintptr_t)CACHE_LINE);
     return memory;
 }

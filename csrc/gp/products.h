@@ -25,7 +25,8 @@ INLINE void multiply_columns(int width, ptrdiff_t j, matrix l, ptrdiff_t n, matr
 INLINE void dot_columns(int width, ptrdiff_t j, matrix l, ptrdiff_t n, matrix v, matrix f) {
     vec sums[LANES] = {{0}};
     for (ptrdiff_t i = round_down(j); i < round_down(n); i += LANES)
-        UNROLL for (int c = 0; c < width; c++) sums[c] += LOOSE_AT(l, i, j + c) * VECTOR_AT(v, i, 0);
+        UNROLL for (int c = 0; c < width; c++)
+            sums[c] += LOOSE_AT(l, i, j + c) * VECTOR_AT(v, i, 0);
     UNROLL for (int c = 0; c < width; c++) {
         double sum = lane_sum(sums[c]);
         for (ptrdiff_t i = round_down(n); i < n; i++) sum += AT(l, i, j + c) * AT(v, i, 0);

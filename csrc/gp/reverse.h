@@ -6,31 +6,28 @@
  *
  *     G[i, j] = (B[i, j] - sum over k > j of G[i, k] L[k, j]) / L[j, j]    for i >= j.
  *
- * This is the blocked algorithm of Murray (2016), "Differentiation of the Cholesky
- * decomposition", ordered so that nearly all the work is one product with the finished part of G.
+ * It is the arithmetic of the blocked algorithm in Murray (2016), "Differentiation of the Cholesky
+ * decomposition", ordered so that nearly all of it is one product with the finished part of G.
  * Each routine takes B in the lower triangle of `g`, and leaves G there.
  */
 #pragma once
 
-#include "tile.h"
+#include "panel.h"
 
-/* How many columns BLAS takes at a time. */
-enum { REVERSE_BLOCK = LANES == 2 ? 64 : 128 };
-
-/* The tile at row i of the columns from j, less the sum over the later columns. */
+/* The tile at row i of the columns from j, less the sum over the later columns before `end`. */
 INLINE void load_unexplained(int height, tile t, matrix g, matrix l, ptrdiff_t i, ptrdiff_t j,
-                             ptrdiff_t n) {
-    ptrdiff_t later = j + LANES;
+                             ptrdiff_t end) {
+    ptrdiff_t later = j + LANES, depth = end - later;
     load_tile(height, t, corner(g, i, j));
-    if (later < n)
-        subtract_product(height, t, corner(g, i, later), &AT(l, later, j), 1, l.stride, n - later);
+    if (depth > 0)
+        subtract_product(height, t, corner(g, i, later), &AT(l, later, j), 1, l.stride, depth);
 }
 
 /* Stores G on both sides of the diagonal, so that later products read whole rows. */
-INLINE void reverse_tile(int height, ptrdiff_t i, ptrdiff_t j, matrix g, matrix l, ptrdiff_t n,
+INLINE void reverse_tile(int height, ptrdiff_t i, ptrdiff_t j, matrix g, matrix l, ptrdiff_t end,
                          const double *reciprocals) {
     tile t;
-    load_unexplained(height, t, g, l, i, j, n);
+    load_unexplained(height, t, g, l, i, j, end);
     UNROLL for (int c = LANES - 1; c >= 0; c--) EACH_ROW(r) {
         UNROLL for (int p = LANES - 1; p > c; p--) t[r][c] -= t[r][p] * AT(l, j + p, j + c);
         t[r][c] *= reciprocals[c];
@@ -53,12 +50,14 @@ INLINE void reverse_diagonal(int width, matrix g, matrix l, const double *recipr
     }
 }
 
-OUTLINE void reverse_by_tiles(matrix g, matrix l, ptrdiff_t n) {
-    for (ptrdiff_t j = round_up(n) - LANES; j >= 0; j -= LANES) {
+/* The first columns of a matrix. Below them, the sum over the other columns is already taken. */
+OUTLINE void reverse_by_tiles(matrix g, matrix l, ptrdiff_t n, ptrdiff_t columns) {
+    for (ptrdiff_t j = columns - LANES; j >= 0; j -= LANES) {
         int width = smaller(LANES, n - j);
         double reciprocals[LANES] = {0};
         for (int c = 0; c < width; c++) reciprocals[c] = 1 / AT(l, j + c, j + c);
-        EACH_TILE(j + LANES, round_up(n), reverse_tile, j, g, l, n, reciprocals);
+        EACH_TILE(columns, round_up(n), reverse_tile, j, g, l, columns, reciprocals);
+        EACH_TILE(j + LANES, columns, reverse_tile, j, g, l, n, reciprocals);
         tile t;
         load_unexplained(1, t, g, l, j, j, n);
         store_tile(1, t, corner(g, j, j));
@@ -66,23 +65,21 @@ OUTLINE void reverse_by_tiles(matrix g, matrix l, ptrdiff_t n) {
     }
 }
 
-static void reverse(matrix g, matrix l, ptrdiff_t n, const gp_blas *blas) {
+static void reverse(matrix g, matrix l, ptrdiff_t n, double *packed, const gp_blas *blas) {
     /* The last corner does not depend on the rest, so it goes by tiles whatever n is. */
     ptrdiff_t done = n > LARGEST_TILED ? round_up(n - LARGEST_TILED) : 0;
-    reverse_by_tiles(corner(g, done, done), corner(l, done, done), n - done);
+    reverse_by_tiles(corner(g, done, done), corner(l, done, done), n - done, round_up(n) - done);
     while (done > 0) {
-        ptrdiff_t width = smaller(REVERSE_BLOCK, done), j = done - width;
-        int rows = n - done, columns = width, g_stride = g.stride, l_stride = l.stride;
-        double *g_below = &AT(g, done, j), *l_below = &AT(l, done, j);
-        blas->dsymm("L", "L", &rows, &columns, REAL(-1), &AT(g, done, done), &g_stride, l_below,
-                    &l_stride, REAL(1), g_below, &g_stride);
-        blas->dtrsm("R", "L", "N", "N", &rows, &columns, REAL(1), &AT(l, j, j), &l_stride, g_below,
-                    &g_stride);
-        /* The product fills the whole block, so its upper triangle must hold numbers too. */
-        for (ptrdiff_t c = 0; c < width; c++) memset(&AT(g, j, j + c), 0, c * sizeof(double));
-        blas->dgemm("T", "N", &columns, &columns, &rows, REAL(-1), g_below, &g_stride, l_below,
-                    &l_stride, REAL(1), &AT(g, j, j), &g_stride);
-        reverse_by_tiles(corner(g, j, j), corner(l, j, j), width);
+        ptrdiff_t columns = smaller(PANEL_WIDTH, done), j = done - columns, rows = n - done;
+        matrix panel = corner(g, done, j), finished = corner(g, done, done);
+        if (blas_is_faster(blas))
+            blas->dgemm("N", "N", INT(rows), INT(columns), INT(rows), REAL(-1), finished.data,
+                        INT(g.stride), &AT(l, done, j), INT(l.stride), REAL(1), panel.data,
+                        INT(g.stride));
+        else
+            update_panel(panel, round_up(rows), columns, false, finished, &AT(l, done, j), 1,
+                         l.stride, rows, packed);
+        reverse_by_tiles(corner(g, j, j), corner(l, j, j), n - j, columns);
         done = j;
     }
 }

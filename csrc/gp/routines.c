@@ -31,15 +31,16 @@ static ptrdiff_t term_scratch_columns(const gp_request *request, const fo_array 
 }
 
 static void run_factor(const gp_request *request, const fo_array *terms, ptrdiff_t n, matrix l,
-                       matrix scratch, const gp_blas *blas) {
-    sum_terms(request, terms, n, scratch, corner(scratch, 0, round_up(n)));
-    if (!factor(scratch, n, blas)) {
+                       matrix k, const gp_blas *blas) {
+    matrix scratch = corner(k, 0, round_up(n));
+    sum_terms(request, terms, n, k, scratch);
+    if (!factor(k, n, scratch.data, blas)) {
         for (ptrdiff_t i = 0; i < n * n; i++) l.data[i] = NOT_A_NUMBER;
         return;
     }
     for (ptrdiff_t j = 0; j < n; j++) {
         memset(&AT(l, 0, j), 0, j * sizeof(double));
-        memcpy(&AT(l, j, j), &AT(scratch, j, j), (n - j) * sizeof(double));
+        memcpy(&AT(l, j, j), &AT(k, j, j), (n - j) * sizeof(double));
     }
 }
 
@@ -51,11 +52,12 @@ static void run_pullback(const gp_request *request, const fo_array *terms, ptrdi
     load_columns(v, rest + VECTORS, 1);
     load_columns(g, rest + COTANGENTS, 1);
     outer_product(g, v, n, m, k_bar, blas);
-    reverse(k_bar, l, n, blas);
+    reverse(k_bar, l, n, scratch.data, blas);
 
     /* From the symmetric G to the gradient with respect to K's lower triangle. */
     for (ptrdiff_t j = 0; j < n; j++) {
-        vec *top = &VECTOR_AT(k_bar, round_down(j), j), below = lane_numbers() - (double)(j % LANES);
+        vec *top = &VECTOR_AT(k_bar, round_down(j), j);
+        vec below = lane_numbers() - (double)(j % LANES);
         *top = where(below > 0, *top, where(below == 0, *top / 2, 0.0));
     }
     for (int64_t t = 0; t < request->terms; t++)
@@ -72,7 +74,7 @@ int FO_SYMBOL(gp, FO_TARGET)(const gp_request *request, const fo_array *terms,
 
     ptrdiff_t m = routine == GP_FACTOR ? 0 : rest[VECTORS].shape[0], columns = m;
     if (routine == GP_FACTOR || routine == GP_PULLBACK)
-        columns = round_up(n) + 2 * m + term_scratch_columns(request, terms);
+        columns = round_up(n) + 2 * m + term_scratch_columns(request, terms) + packing_columns(n);
     /* A factor that was folded into a constant may have been copied to another layout. */
     bool strided = routine != GP_FACTOR && n > 1 &&
                    (rest[FACTOR].strides[1] != sizeof(double) ||
@@ -83,6 +85,7 @@ int FO_SYMBOL(gp, FO_TARGET)(const gp_request *request, const fo_array *terms,
     if (strided) load_columns(l = corner(scratch, 0, columns), rest + FACTOR, 1);
 
     if (routine == GP_FACTOR) {
+        ask_for_huge_pages(l.data, n * n * sizeof(double));
         run_factor(request, terms, n, l, scratch, blas);
     } else if (routine == GP_PULLBACK) {
         run_pullback(request, terms, n, l, scratch, blas);

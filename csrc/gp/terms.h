@@ -15,8 +15,8 @@
 INLINE bool is_stationary(int kind) { return kind >= GP_EXPQUAD; }
 
 /* Visits the lower triangle in strips of rows, since inputs are mostly row-major and we are not. */
-#define EACH_LOWER(i, j, n)                                       \
-    for (ptrdiff_t top = 0; top < n; top += LINE_DOUBLES)         \
+#define EACH_LOWER(i, j, n)                                                       \
+    for (ptrdiff_t top = 0; top < n; top += LINE_DOUBLES)                         \
         for (ptrdiff_t end = smaller(top + LINE_DOUBLES, n), j = 0; j < end; j++) \
             for (ptrdiff_t i = j > top ? j : top; i < end; i++)
 

@@ -7,12 +7,11 @@
 
 #include "matrix.h"
 
-/* Up to about twice this many rows, tiles measured faster than one thread of OpenBLAS. The margin
- * is for smaller caches and for BLAS's threads. Two lanes are often fewer than BLAS has. */
+/* Larger matrices go by panels. The limit is low with two lanes, since BLAS often has more. */
 enum { LARGEST_TILED = LANES == 8 ? 768 : LANES == 4 ? 512 : 64 };
 
 /* In vectors. With what feeds it, a tile fills the 32 registers of AVX-512 or the 16 of AVX2. */
-enum { TILE_HEIGHT = LANES == 2 ? 4 : 3 };
+enum { TILE_HEIGHT = LANES == 2 ? 4 : 3, TILE_ROWS = TILE_HEIGHT * LANES };
 typedef vec tile[TILE_HEIGHT][LANES];
 
 #define EACH_ROW(r) UNROLL for (int r = 0; r < height; r++)

@@ -1,6 +1,8 @@
 # cython: language_level=3, boundscheck=False, wraparound=False
 """The routines of csrc/gp as Python sees them, with SciPy's BLAS and LAPACK plugged in."""
 
+import ctypes
+
 from scipy.linalg import cython_blas, cython_lapack
 
 from fastops._core import TARGET
@@ -25,10 +27,9 @@ cdef extern from "gp/gp.h":
         int64_t routine, terms
     ctypedef struct gp_blas:
         void *dgemm
-        void *dsymm
         void *dtrmm
-        void *dtrsm
         void *dpotrf
+        void *threads
     bint fo_gp_start(const char *, const gp_blas *)
     int fo_gp_run(const gp_request *, const fo_array *) nogil
 
@@ -60,13 +61,21 @@ cdef void *exported(module, str name) except NULL:
     return PyCapsule_GetPointer(capsule, signature)
 
 
+cdef uintptr_t thread_counter() except? 0:
+    """OpenBLAS's function, under the name that it has in SciPy's wheels or elsewhere; or 0."""
+    library = ctypes.CDLL(cython_blas.__file__)
+    for name in ("scipy_openblas_get_num_threads", "openblas_get_num_threads"):
+        if hasattr(library, name):
+            return ctypes.cast(library[name], ctypes.c_void_p).value
+    return 0
+
+
 cdef start():
     cdef gp_blas blas
     blas.dgemm = exported(cython_blas, "dgemm")
-    blas.dsymm = exported(cython_blas, "dsymm")
     blas.dtrmm = exported(cython_blas, "dtrmm")
-    blas.dtrsm = exported(cython_blas, "dtrsm")
     blas.dpotrf = exported(cython_lapack, "dpotrf")
+    blas.threads = <void *>thread_counter()
     if not fo_gp_start(TARGET.encode(), &blas):
         raise ImportError(f"fastops.gp was built without the target {TARGET}.")
 
