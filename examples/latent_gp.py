@@ -93,9 +93,8 @@ def main() -> None:
     band = rate_band(idata, len(rate))
     covered = ((band[0] < rate) & (rate < band[2])).sum()
     print(f"\nThe 95% interval holds the true rate at {covered} of {len(rate)} places.")
-    print(
-        f"{seconds:.1f} s with compilation; {summary.ess_bulk.min() / seconds:.1f} effective samples a second."
-    )
+    speed = summary.ess_bulk.min() / seconds
+    print(f"{seconds:.1f} s with compilation; {speed:.1f} effective samples a second.")
     save_plot(X, counts, rate, band, options.plot)
     print(f"Saved the recovered rate against the true one in {options.plot}")
 
