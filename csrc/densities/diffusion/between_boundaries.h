@@ -1,7 +1,7 @@
 /* The probability that the process is still between the boundaries at time u.
  *
- * From w, and with d = y - w, the density of its place y is,
- * averaged over the drift as in five_parameters.h and with mu upwards,
+ * From w, and with d = y - w, its place y has this density, averaged over the drift as in
+ * five_parameters.h and with mu upwards:
  *
  *     2 sum over k of sin(k pi w) sin(k pi y) exp(-k^2 pi^2 u / 2)
  *       times exp((eta^2 d^2 + 2 mu d - mu^2 u) / 2s) / sqrt(s).

@@ -50,7 +50,8 @@ static inline void add_integral(integral *total, const integral *term) {
     double ratio = exp(-fabs(excess));
     double keep = excess > 0 ? ratio : 1, take = excess > 0 ? 1 : ratio;
     if (excess > 0) total->log_scale = term->log_scale;
-    for (int i = 0; i < PARTS; i++) total->parts[i] = keep * total->parts[i] + take * term->parts[i];
+    for (int i = 0; i < PARTS; i++)
+        total->parts[i] = keep * total->parts[i] + take * term->parts[i];
 }
 
 /* Adds nodes whose weights are for a mean over the range, or for a PROBABILITY's integral. */
@@ -114,7 +115,8 @@ INLINE double integrate_panel(const time_span *span, double from, double to,
             last[k] += mass * load_nodes(checked->last_polynomials + k * rule->order + i * LANES);
     }
     double caution = span->boundary->caution, squared = caution * caution;
-    return squared * squared * (fabs(lane_sum(last[0])) + fabs(lane_sum(last[1]))) / lane_sum(whole);
+    double size = fabs(lane_sum(last[0])) + fabs(lane_sum(last[1]));
+    return squared * squared * size / lane_sum(whole);
 }
 
 /* Last coefficients this small leave an error below 1e-9, as later ones fall faster still. */
