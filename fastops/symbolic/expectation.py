@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import combinations_with_replacement
 from typing import Any
 
 import sympy as sp
@@ -11,6 +12,7 @@ import sympy as sp
 from fastops.symbolic.density import intervals_of
 from fastops.symbolic.formula import Formula
 
+_FEW = 16
 _KINKS = (sp.Abs, sp.sign, sp.Min, sp.Max, sp.Heaviside, sp.floor, sp.ceiling, sp.Piecewise)
 
 
@@ -30,6 +32,12 @@ def closed_form(
 
 
 def _derive(formula: Formula, routes: tuple[str, ...]) -> tuple[str, list[sp.Expr]] | None:
+    if (
+        "expectation" in routes
+        and formula.logp.has(sp.Piecewise)
+        and (points := _few_values(formula))
+    ):
+        return "expectation", _over_points(formula, points)
     # Twins that carry what is known of each symbol, which SymPy needs in order to simplify.
     twins = {}
     for x, interval in intervals_of(formula).items():
@@ -62,6 +70,29 @@ def _derive(formula: Formula, routes: tuple[str, ...]) -> tuple[str, list[sp.Exp
     )
     originals = {twin: x for x, twin in twins.items()}
     return entries and (route, [entry.xreplace(originals) for entry in entries])
+
+
+def _few_values(formula: Formula) -> list[int] | None:
+    """The support, if it is a short list of whole numbers."""
+    y = formula.value
+    low, high = intervals_of(formula)[y][:2]
+    if y not in formula.whole or high - low >= _FEW:
+        return None
+    if any(condition.free_symbols != {y} for condition in formula.support):
+        return None
+    candidates = range(int(low), int(high) + 1)
+    return [k for k in candidates if all(c.subs(y, k) == sp.true for c in formula.support)]
+
+
+def _over_points(formula: Formula, points: list[int]) -> list[sp.Expr]:
+    masses = [sp.exp(formula.logp.subs(formula.value, k)) for k in points]
+    slopes = [[sp.together(sp.diff(mass, x)) for x in formula.free] for mass in masses]
+    return [
+        sp.Add(
+            *(d[i] * d[j] / sp.together(p) for p, d in zip(masses, slopes, strict=True) if p != 0)
+        )
+        for i, j in combinations_with_replacement(range(len(formula.free)), 2)
+    ]
 
 
 def _expected(

@@ -197,7 +197,7 @@ class _Batch:
     def _locate(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The mode on the real line, and a distance over which the density changes little."""
         mode, scale = np.zeros((2, len(rows), 1))
-        active = np.arange(len(rows))
+        active, previous = np.arange(len(rows)), np.full(len(rows), np.inf)
         u = np.tile(np.sinh(_SCAN), (len(rows), 1))
         for _ in range(30):
             logs = self._log_density(rows[active], u)
@@ -206,10 +206,13 @@ class _Batch:
             mode[active, 0], scale[active, 0] = u[:, 1], (u[:, 2] - u[:, 0])
             # Beside a jump to 0, no step is small enough; the other side gives the scale.
             drop = np.where(np.isfinite(logs), logs[:, [1]] - logs, 0).max(axis=1)
-            steep = (drop > 0.5) | np.isinf(logs[:, ::2]).all(axis=1) & np.isfinite(logs[:, 1])
+            # A drop that a shorter step does not lessen is a jump, as between whole values.
+            steep = (drop > 0.5) & (abs(drop - previous) > 0.02)
+            steep |= np.isinf(logs[:, ::2]).all(axis=1) & np.isfinite(logs[:, 1])
             if not steep.any():
                 break
-            active, u = active[steep], np.linspace(u[steep, 0], u[steep, 2], 17, axis=1)
+            active, previous = active[steep], drop[steep]
+            u = np.linspace(u[steep, 0], u[steep, 2], 17, axis=1)
         return mode, scale
 
     def _log_density(self, rows: np.ndarray, u: np.ndarray) -> np.ndarray:
