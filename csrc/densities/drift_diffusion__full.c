@@ -76,18 +76,19 @@ DENSITY(density,
     if (any(lapse != 0)) {
         vec process = x[LOG_NO_LAPSE] + logp, stray = x[LOG_LAPSE] + log_stray;
         mask mostly_stray = stray > process;
-        vec odds = where(stray == -INF, 0.0, vexp(-vabs(process - stray)));
+        vec odds =
+            decay_of(vmin(process, stray) - vmax(-DBL_MAX, vmax(process, stray))).value;
         vec larger = 1 / (1 + odds), smaller = odds * larger;
-        logp = where(mostly_stray, stray, process) + vlog1p(odds);
+        logp = vmax(stray, process) + vlog(1 + odds);
         by_process = where(mostly_stray, smaller, larger);
         by_lapse = where(mostly_stray, larger, smaller);
     }
     x[LOGP] = where(seconds > x[DEADLINE], -INF, logp);
     if (!context.wanted) return all_are_valid(x);
 
-    mask counts = by_process > 0;
+    /* A process that cannot have given this trial may have NaN partials. */
     UNROLL for (int i = 0; i < PROCESS_INPUTS; i++)
-        x[D(i)] = where(counts, by_process * x[BY_PROCESS_INPUT + i], 0.0);
+        x[D(i)] = where(by_process > 0, by_process * x[BY_PROCESS_INPUT + i], 0.0);
     x[D(DEADLINE)] = where(missed, x[D(VALUE)], 0.0);
     x[D(VALUE)] = where(missed, 0.0, x[D(VALUE)]);
     if (WANTED(LAPSE)) {
