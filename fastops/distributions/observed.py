@@ -68,8 +68,8 @@ def _check_variable(name: str, rv: TensorVariable, observed: Variable) -> None:
 
 def _as_floats(observed: Any) -> np.ndarray:
     """The data in double precision, with NaN where it is missing."""
-    if hasattr(observed, "isnull"):
-        observed = np.where(observed.isnull(), np.nan, np.asarray(observed, dtype=object))
+    if hasattr(observed, "isnull") and (missing := np.asarray(observed.isnull())).any():
+        observed = np.where(missing, np.nan, np.asarray(observed, dtype=object))
     return as_numbers(observed, "observed").astype(np.float64)
 
 
