@@ -133,7 +133,7 @@ class Case:
 
 
 def all_cases():
-    return [Case(record) for record in all_records() if record.name != "normal_trial"]
+    return [Case(record) for record in all_records()]
 
 
 def build(scenario, case, distribution):
