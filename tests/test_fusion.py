@@ -221,7 +221,7 @@ def test_nutpie_fuses_and_takes_new_data():
         fo.TruncatedNormal("y", mu, 0.1, lower=-1, observed=pm.Data("data", np.zeros(40)))
     compiled = nutpie.compile_pymc_model(model)
     assert nodes(compiled.logp_func, Fused)
-    new = np.arange(500, dtype=compiled.shared_data["group"].dtype) % 2
+    new = np.arange(500, dtype=model["group"].dtype) % 2
     compiled = compiled.with_data(group=new, data=3.0 + new)
     result = nutpie.sample(compiled, draws=100, tune=100, chains=1, seed=0, progress_bar=False)
     np.testing.assert_allclose(result.posterior["mu"].mean(["chain", "draw"]), [3, 4], atol=0.01)

@@ -70,6 +70,13 @@ def test_pymc_finds_the_mode_and_its_curvature():
     ours, stock = model(fo.TruncatedNormal), model(pm.TruncatedNormal)
     mode = pm.find_MAP(model=ours, progressbar=False)
     point = {name: mode[name] for name in ours.initial_point()}
-    assert np.abs(stock.compile_dlogp(jacobian=False, mode="FAST_COMPILE")(point)).max() < 1e-2
-    right = stock.compile_d2logp(negate_output=False, mode="FAST_COMPILE")(point)
-    np.testing.assert_allclose(ours.compile_d2logp(negate_output=False)(point), right, rtol=1e-6)
+    gradient = stock.compile_dlogp(jacobian=False, mode="FAST_COMPILE")
+
+    def at(x):
+        return gradient({"mu": x[:2], "sigma_log__": x[2]})
+
+    x = np.hstack([mode["mu"], mode["sigma_log__"]])
+    assert np.abs(at(x)).max() < 1e-2
+    right = [(at(x + step) - at(x - step)) / 2e-5 for step in 1e-5 * np.eye(3)]
+    hessian = ours.compile_d2logp(jacobian=False, negate_output=False)(point)
+    np.testing.assert_allclose(hessian, right, rtol=1e-6, atol=1e-6)
