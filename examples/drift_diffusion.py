@@ -23,7 +23,8 @@ from pymc.distributions.transforms import Interval
 
 import fastops as fo
 
-# The posterior mean and SD of the group's threshold in HDDM's tutorial.
+# The posterior mean and SD of the group's threshold in HDDM's tutorial, whose model is not quite
+# this one.
 PUBLISHED_THRESHOLD = (1.975, 0.094)
 
 
@@ -79,8 +80,8 @@ def save_plot(idata: Any, trials: pd.DataFrame, path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--sampler", choices=["pymc", "nutpie"], default="pymc")
-    parser.add_argument("--start-method", choices=["fork", "spawn", "forkserver"])
+    parser.add_argument("--sampler", choices=["nutpie", "pymc"], help="nutpie by default")
+    parser.add_argument("--start-method", choices=["fork", "spawn"], help="for PyMC's sampler")
     parser.add_argument("--draws", type=int, default=1000)
     parser.add_argument("--plot", type=Path, default=Path("drift_diffusion.png"))
     options = parser.parse_args()
@@ -91,7 +92,7 @@ def main() -> None:
             options.draws,
             chains=4,
             cores=min(4, os.cpu_count() or 1),
-            nuts_sampler=options.sampler,
+            nuts_sampler=options.sampler or ("pymc" if options.start_method else "nutpie"),
             mp_ctx=options.start_method,
             random_seed=2011,
         )

@@ -134,18 +134,20 @@ def _breaches(node: Apply) -> list[tuple[str, TensorVariable]]:
     if "lapse" in given:
         ordered = pt.sort(ceiling.ravel())
         early = ordered[(_LAPSE_SHARE * ordered.size).astype("int64")]
-        ceiling = pt.switch(given["lapse"] > 0, pt.maximum(ceiling, early), ceiling)
+        may_lapse = (given["lapse"] > 0) & (time < given["lapse_window"])
+        ceiling = pt.switch(may_lapse, pt.maximum(ceiling, early), ceiling)
     reach = given.get("bias_range", 0) / 2
     positive = {
         "`non_decision` below the response time": ceiling - given["non_decision"],
         "`threshold` above 0": given["threshold"],
         "`bias` - `bias_range` / 2 above 0": given["bias"] - reach,
         "`bias` + `bias_range` / 2 below 1": 1 - given["bias"] - reach,
-        "`lapse` below 1": 1 - given.get("lapse", pt.zeros(())),
     }
     at_least_zero = ["non_decision", "drift_sd", "bias_range", "non_decision_range", "lapse"]
     slacks = [(name, slack > 0, slack) for name, slack in positive.items()]
     slacks += [(f"`{n}` at least 0", given[n] >= 0, given[n]) for n in at_least_zero if n in given]
+    if "lapse" in given:
+        slacks.append(("`lapse` at most 1", given["lapse"] <= 1, 1 - given["lapse"]))
     return [(name, pt.switch(holds, 0, _MARGIN - slack)) for name, holds, slack in slacks]
 
 

@@ -23,7 +23,7 @@ _INTERPRETED = Mode(linker="py", optimizer=None)
 _CURE = "Sample with pm.sample(initvals=fo.initvals(model))."
 # Nobody sees a stimulus and moves a finger this quickly.
 _ANTICIPATION_SECONDS = 0.1
-_ANTICIPATION_SHARE_OF_MEDIAN = 0.1
+_ANTICIPATION_SHARE_OF_MEDIAN = 0.25
 
 
 def too_fast(signed: np.ndarray, known: dict[str, np.ndarray]) -> np.ndarray:
