@@ -1,6 +1,6 @@
 """Time the seven-parameter hierarchical model of the Cavanagh data under nutpie.
 
-    python -m benchmarks.cavanagh_full_model [--draws 1000] [--chains 4] [--cores 1]
+    python -m benchmarks.cavanagh_full_model [--draws 1000] [--tune 400] [--chains 4] [--cores 1]
 
 It is the example's model, with the bias and the three variabilities shared by all subjects.
 """
@@ -34,6 +34,7 @@ def full_likelihood(name: str, *parameters: Any, observed: Any) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--draws", type=int, default=1000)
+    parser.add_argument("--tune", type=int, default=400)
     parser.add_argument("--chains", type=int, default=4)
     parser.add_argument("--cores", type=int, default=1)
     options = vars(parser.parse_args())
