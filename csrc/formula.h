@@ -19,6 +19,8 @@ INLINE vec vsquare(vec x) { return x * x; }
 INLINE vec vsign(vec x) { return where(x > 0, 1.0, where(x < 0, -1.0, x)); }
 INLINE vec vfloor(vec x) { return vround(x) - where(vround(x) > x, 1.0, 0.0); }
 
+/* 0, or NaN if x is not finite. */
+INLINE vec unless_finite(vec x) { return 0 * x; }
 /* a b, but 0 where a is, even if b is infinite. */
 INLINE vec vanishing_product(vec a, vec b) { return where(a == 0, 0.0, a * b); }
 /* a - b, but 0 between equal infinities. */
@@ -31,18 +33,21 @@ INLINE vec rough_log(vec x) {
     return exponent * LOG_2;
 }
 
-/* Past this 1 + x^2 is x^2, which may overflow. */
+/* A square past this has swallowed any 1 beside it, and may overflow. */
 #define SQUARE_DOMINATES 1e100
 
-/* log(1 + x^2) and its derivative. */
-INLINE vec log1p_square(vec x) {
-    mask far = vabs(x) > SQUARE_DOMINATES;
-    return vlog1p(where(far, vabs(x), x * x)) * where(far, 2.0, 1.0);
-}
+OUTLINE vec log_of_square(vec x) { return 2 * vlog(vabs(x)); }
 
-INLINE vec log1p_square_slope(vec x) {
-    mask far = vabs(x) > SQUARE_DOMINATES;
-    return where(far, 2.0, x + x) / where(far, x, 1 + x * x);
+/* log(1 + x^2). */
+INLINE value_and_slope log1p_square(vec x) {
+    vec square = x * x;
+    value_and_slope result = {vlog1p(square), (x + x) / (1 + square)};
+    mask far = square > SQUARE_DOMINATES;
+    if (RARELY(any(far))) {
+        result.value = where(far, log_of_square(x), result.value);
+        result.slope = where(far, 2 / x, result.slope);
+    }
+    return result;
 }
 
 INLINE value_and_slope log_erfc(vec x) {

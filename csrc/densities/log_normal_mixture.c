@@ -5,9 +5,10 @@
 #include "formula.h"
 
 enum { VALUE, MU1, SIGMA1, MU2, SIGMA2, WEIGHT, TERM_1, TERM_2, TERM_3, TERM_4, TERM_5, TERM_6,
-        TERM_7, TERM_8, TERM_9, TERM_10, TERM_11, TERM_12, TERM_13, TERM_14 };
+        TERM_7, TERM_8, TERM_9, TERM_10, TERM_11, TERM_12, TERM_13, TERM_14, TERM_15, TERM_16,
+        TERM_17, TERM_18, TERM_19, TERM_20, TERM_21, TERM_22, TERM_23, TERM_24, TERM_25 };
 
-TERMS(of_value, COLUMNS(VALUE), COLUMNS(TERM_1, TERM_2, TERM_3)) {
+TERMS(stage_1_of_value, COLUMNS(VALUE), COLUMNS(TERM_1, TERM_2, TERM_3)) {
     mask t1 = ((0.0 < x[VALUE]) & (x[VALUE] < INF));
     vec t2 = where((x[VALUE] == x[VALUE]), 1.0, NOT_A_NUMBER);
     x[TERM_1] = vlog(x[VALUE]);
@@ -15,92 +16,114 @@ TERMS(of_value, COLUMNS(VALUE), COLUMNS(TERM_1, TERM_2, TERM_3)) {
     x[TERM_3] = 1 / x[VALUE];
 }
 
-TERMS(of_sigma1, COLUMNS(SIGMA1), COLUMNS(TERM_4)) {
+TERMS(stage_2_of_sigma1, COLUMNS(SIGMA1), COLUMNS(TERM_4, TERM_5)) {
+    mask t1 = ((0.0 < x[SIGMA1]) & (x[SIGMA1] < INF));
     x[TERM_4] = 1 / x[SIGMA1];
+    x[TERM_5] = where(t1, 0.0, NOT_A_NUMBER);
 }
 
-TERMS(of_sigma2, COLUMNS(SIGMA2), COLUMNS(TERM_5)) {
-    x[TERM_5] = 1 / x[SIGMA2];
+TERMS(stage_3_of_sigma2, COLUMNS(SIGMA2), COLUMNS(TERM_6, TERM_7)) {
+    mask t1 = ((0.0 < x[SIGMA2]) & (x[SIGMA2] < INF));
+    x[TERM_6] = 1 / x[SIGMA2];
+    x[TERM_7] = where(t1, 0.0, NOT_A_NUMBER);
 }
 
-TERMS(of_weight, COLUMNS(WEIGHT), COLUMNS(TERM_6, TERM_7, TERM_8, TERM_9, TERM_10)) {
+TERMS(stage_4_of_weight, COLUMNS(WEIGHT), COLUMNS(TERM_8, TERM_9, TERM_10, TERM_11, TERM_12)) {
     vec t1 = if_linked(WEIGHT, vlogistic(x[WEIGHT]), x[WEIGHT]);
     vec t2 = if_linked(WEIGHT, vlogistic(-x[WEIGHT]), 1 - x[WEIGHT]);
     mask t3 = everywhere(LINKED(WEIGHT));
     mask t4 = ((-INF <= x[WEIGHT]) & (x[WEIGHT] <= INF));
     mask t5 = ((0.0 <= x[WEIGHT]) & (x[WEIGHT] <= 1.0));
-    vec t6 = where(((t3 & t4) | (~t3 & t5)), 1.0, 0.0);
+    vec t6 = where(t3, where(t4, 0.0, NOT_A_NUMBER), where(t5, 0.0, NOT_A_NUMBER));
     vec t7 = t2 * t1;
-    x[TERM_6] = t1;
-    x[TERM_7] = t2;
-    x[TERM_8] = t6;
-    x[TERM_9] = where(t3, t7, 1.0);
-    x[TERM_10] = where(t3, -t7, -1.0);
+    x[TERM_8] = t1;
+    x[TERM_9] = t2;
+    x[TERM_10] = t6;
+    x[TERM_11] = where(t3, -t7, -1.0);
+    x[TERM_12] = where(t3, t7, 1.0);
 }
 
-TERMS(of_sigma1_weight, COLUMNS(TERM_4, TERM_6), COLUMNS(TERM_11, TERM_12)) {
-    vec t1 = 0.3989422804014327 * (x[TERM_4] * x[TERM_6]);
-    x[TERM_11] = t1;
-    x[TERM_12] = rough_log(t1);
-}
-
-TERMS(of_sigma2_weight, COLUMNS(TERM_5, TERM_7), COLUMNS(TERM_13, TERM_14)) {
-    vec t1 = 0.3989422804014327 * (x[TERM_5] * x[TERM_7]);
+TERMS(stage_5_of_sigma1_weight, COLUMNS(TERM_4, TERM_8), COLUMNS(TERM_13, TERM_14)) {
+    vec t1 = 0.3989422804014327 * (x[TERM_4] * x[TERM_8]);
     x[TERM_13] = t1;
     x[TERM_14] = rough_log(t1);
 }
 
-DENSITY(density, (COLUMNS(MU1, SIGMA1, MU2, SIGMA2, TERM_1, TERM_2, TERM_3, TERM_4, TERM_5, TERM_6,
-        TERM_7, TERM_8) | COLUMNS(TERM_9, TERM_10, TERM_11, TERM_12, TERM_13, TERM_14)),
-        COLUMNS(VALUE, MU1, SIGMA1, MU2, SIGMA2, WEIGHT)) {
+TERMS(stage_6_of_sigma2_weight, COLUMNS(TERM_6, TERM_9), COLUMNS(TERM_15, TERM_16)) {
+    vec t1 = 0.3989422804014327 * (x[TERM_6] * x[TERM_9]);
+    x[TERM_15] = t1;
+    x[TERM_16] = rough_log(t1);
+}
+
+TERMS(stage_7_of_all, COLUMNS(MU1, MU2, TERM_1, TERM_4, TERM_6, TERM_14, TERM_16), COLUMNS(TERM_17,
+        TERM_18, TERM_19, TERM_20, TERM_21, TERM_22)) {
     vec t1 = -x[MU2] + x[TERM_1];
-    vec t2 = x[TERM_5] * t1;
-    vec t3 = -0.5 * vsquare(t2);
+    vec t2 = -0.5 * vsquare(x[TERM_6] * t1);
+    vec t3 = x[TERM_16] + t2;
     vec t4 = -x[MU1] + x[TERM_1];
-    vec t5 = x[TERM_4] * t4;
-    vec t6 = -0.5 * vsquare(t5);
-    mask t7 = (x[TERM_14] + t3 < x[TERM_12] + t6);
-    vec t8 = where(t7, t6, t3);
-    vec t9 = vexp(vmin(709.0, gap(where(t7, t3, t6), t8)));
-    vec t10 = where(t7, x[TERM_13], x[TERM_11]);
-    vec t11 = t9 * t10 + where(t7, x[TERM_11], x[TERM_13]);
-    mask t12 = ((0.0 < x[SIGMA1]) & (x[SIGMA1] < INF));
-    mask t13 = (((vabs(x[MU1]) < INF) & t12) & (vabs(x[MU2]) < INF));
-    mask t14 = ((0.0 < x[SIGMA2]) & (x[SIGMA2] < INF));
-    mask t15 = ~t7;
-    mask t16 = (t9 == 0.0);
-    mask t17 = ~t16;
-    mask t18 = (t17 & t7);
-    mask t19 = (t15 | t18);
-    vec t20 = 1 / t11;
-    vec t21 = t20 * t10 * t9;
-    vec t22 = where(t16, 0.0, -t21) + 1.0;
-    vec t23 = where(t7, 0.0, t22) + where(t18, t21, 0.0);
-    vec t24 = t2 * t23;
-    vec t25 = x[TERM_5] * t24;
-    mask t26 = (t17 & t15);
-    mask t27 = (t7 | t26);
-    vec t28 = where(t7, t22, 0.0) + where(t26, t21, 0.0);
-    vec t29 = t5 * t28;
-    vec t30 = t29 * x[TERM_4];
-    vec t31 = where(t19, -t25, 0.0) + where(t27, -t30, 0.0);
-    vec t32 = t20 * t9;
-    vec t33 = where(t7, 0.0, t32) + where(t7, t20, 0.0);
-    vec t34 = 0.3989422804014327 * (t33 * x[TERM_6]);
-    vec t35 = (where(t27, -(t29 * t4), 0.0) + t34) * x[TERM_4];
-    vec t36 = where(t7, 0.0, t20) + where(t7, t32, 0.0);
-    vec t37 = 0.3989422804014327 * (t36 * x[TERM_7]);
-    vec t38 = x[TERM_5] * (t37 + where(t19, -(t1 * t24), 0.0));
-    vec t39 = 0.3989422804014327 * (t33 * x[TERM_4] * x[TERM_9]);
-    vec t40 = 0.3989422804014327 * (x[TERM_10] * (x[TERM_5] * t36));
-    x[LOGP] = on_support(-x[TERM_1] + (vlog(t11) + t8), x[TERM_2]);
-    x[D(VALUE)] = x[TERM_3] * (t31 - 1.0);
-    x[D(MU1)] = where(t27, t30, 0.0);
-    x[D(SIGMA1)] = -(x[TERM_4] * t35);
-    x[D(MU2)] = where(t19, t25, 0.0);
-    x[D(SIGMA2)] = -(x[TERM_5] * t38);
-    x[D(WEIGHT)] = t39 + t40;
-    return ((t13 & t14) & (x[TERM_8] == 1.0));
+    vec t5 = -0.5 * vsquare(x[TERM_4] * t4);
+    vec t6 = x[TERM_14] + t5;
+    mask t7 = (t3 < t6);
+    vec t8 = where(t7, t5, t2);
+    vec t9 = vexp(vmin(709.0, gap(where(t7, t2, t5), t8)));
+    x[TERM_17] = t1;
+    x[TERM_18] = t3;
+    x[TERM_19] = t4;
+    x[TERM_20] = t6;
+    x[TERM_21] = t8;
+    x[TERM_22] = t9;
+}
+
+TERMS(stage_8_of_all, COLUMNS(TERM_13, TERM_15, TERM_18, TERM_20, TERM_22), COLUMNS(TERM_23,
+        TERM_24, TERM_25)) {
+    mask t1 = (x[TERM_18] < x[TERM_20]);
+    vec t2 = where(t1, x[TERM_15], x[TERM_13]);
+    vec t3 = x[TERM_22] * t2 + where(t1, x[TERM_13], x[TERM_15]);
+    x[TERM_23] = t2;
+    x[TERM_24] = t3;
+    x[TERM_25] = vlog(t3);
+}
+
+DENSITY(density, (COLUMNS(MU1, MU2, TERM_1, TERM_2, TERM_3, TERM_4, TERM_5, TERM_6, TERM_7, TERM_8,
+        TERM_9, TERM_10) | COLUMNS(TERM_11, TERM_12, TERM_17, TERM_18, TERM_19, TERM_20, TERM_21,
+        TERM_22, TERM_23, TERM_24, TERM_25)), COLUMNS(VALUE, MU1, SIGMA1, MU2, SIGMA2, WEIGHT)) {
+    mask t1 = (x[TERM_18] < x[TERM_20]);
+    vec t2 = -x[TERM_1] + (x[TERM_25] + x[TERM_21]);
+    vec t3 = unless_finite(x[MU1]) + x[TERM_5] + unless_finite(x[MU2]);
+    mask t4 = ~t1;
+    mask t5 = (x[TERM_22] == 0.0);
+    mask t6 = ~t5;
+    mask t7 = (t6 & t1);
+    mask t8 = (t4 | t7);
+    vec t9 = 1 / x[TERM_24];
+    vec t10 = t9 * x[TERM_23] * x[TERM_22];
+    vec t11 = where(t5, 0.0, -t10) + 1.0;
+    vec t12 = where(t1, 0.0, t11) + where(t7, t10, 0.0);
+    vec t13 = x[TERM_6] * x[TERM_17] * t12;
+    vec t14 = x[TERM_6] * t13;
+    mask t15 = (t6 & t4);
+    mask t16 = (t1 | t15);
+    vec t17 = where(t1, t11, 0.0) + where(t15, t10, 0.0);
+    vec t18 = x[TERM_4] * x[TERM_19] * t17;
+    vec t19 = t18 * x[TERM_4];
+    vec t20 = where(t8, -t14, 0.0) + where(t16, -t19, 0.0);
+    vec t21 = t9 * x[TERM_22];
+    vec t22 = where(t1, t9, t21);
+    vec t23 = 0.3989422804014327 * (t22 * x[TERM_8]);
+    vec t24 = where(t16, -(t18 * x[TERM_19]), 0.0) + t23;
+    vec t25 = where(t1, t21, t9);
+    vec t26 = 0.3989422804014327 * (x[TERM_9] * t25);
+    vec t27 = t26 + where(t8, -(x[TERM_17] * t13), 0.0);
+    vec t28 = 0.3989422804014327 * (x[TERM_11] * (x[TERM_6] * t25));
+    vec t29 = 0.3989422804014327 * (t22 * x[TERM_4] * x[TERM_12]);
+    x[LOGP] = on_support(t2, x[TERM_2]);
+    x[D(VALUE)] = x[TERM_3] * (t20 - 1.0);
+    x[D(MU1)] = where(t16, t19, 0.0);
+    x[D(SIGMA1)] = -(x[TERM_4] * t24 * x[TERM_4]);
+    x[D(MU2)] = where(t8, t14, 0.0);
+    x[D(SIGMA2)] = -(x[TERM_6] * (x[TERM_6] * t27));
+    x[D(WEIGHT)] = t28 + t29;
+    return (t3 + x[TERM_7] + x[TERM_10] == 0.0);
 }
 
 DRAW(draw, COLUMNS(MU1, SIGMA1, MU2, SIGMA2, WEIGHT)) {
@@ -115,7 +138,8 @@ KERNEL = {
     .signature = "value, mu1, sigma1, mu2, sigma2, weight",
     .requirement = "finite mu1 and mu2, sigma1 > 0, sigma2 > 0 and 0 <= weight <= 1",
     .logit_links = COLUMNS(WEIGHT),
-    .stages = {&of_value, &of_sigma1, &of_sigma2, &of_weight, &of_sigma1_weight, &of_sigma2_weight,
+    .stages = {&stage_1_of_value, &stage_2_of_sigma1, &stage_3_of_sigma2, &stage_4_of_weight,
+            &stage_5_of_sigma1_weight, &stage_6_of_sigma2_weight, &stage_7_of_all, &stage_8_of_all,
             &density},
     .draw = &draw,
 };

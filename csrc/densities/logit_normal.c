@@ -4,9 +4,9 @@
  */
 #include "formula.h"
 
-enum { VALUE, MU, SIGMA, TERM_1, TERM_2, TERM_3, TERM_4, TERM_5, TERM_6, TERM_7 };
+enum { VALUE, MU, SIGMA, TERM_1, TERM_2, TERM_3, TERM_4, TERM_5, TERM_6, TERM_7, TERM_8 };
 
-TERMS(of_value, COLUMNS(VALUE), COLUMNS(TERM_1, TERM_2, TERM_3, TERM_4, TERM_5)) {
+TERMS(stage_1_of_value, COLUMNS(VALUE), COLUMNS(TERM_1, TERM_2, TERM_3, TERM_4, TERM_5)) {
     vec t1 = -x[VALUE];
     vec t2 = -vlog1p(t1);
     vec t3 = vlog(x[VALUE]);
@@ -19,17 +19,19 @@ TERMS(of_value, COLUMNS(VALUE), COLUMNS(TERM_1, TERM_2, TERM_3, TERM_4, TERM_5))
     x[TERM_5] = 1 / (t1 + 1.0);
 }
 
-TERMS(of_sigma, COLUMNS(SIGMA), COLUMNS(TERM_6, TERM_7)) {
+TERMS(stage_2_of_sigma, COLUMNS(SIGMA), COLUMNS(TERM_6, TERM_7, TERM_8)) {
+    mask t1 = ((0.0 < x[SIGMA]) & (x[SIGMA] < INF));
     x[TERM_6] = -vlog(x[SIGMA]) - 0.9189385332046727;
     x[TERM_7] = 1 / x[SIGMA];
+    x[TERM_8] = where(t1, 0.0, NOT_A_NUMBER);
 }
 
-DENSITY(density, COLUMNS(MU, SIGMA, TERM_1, TERM_2, TERM_3, TERM_4, TERM_5, TERM_6, TERM_7),
+DENSITY(density, COLUMNS(MU, TERM_1, TERM_2, TERM_3, TERM_4, TERM_5, TERM_6, TERM_7, TERM_8),
         COLUMNS(VALUE, MU, SIGMA)) {
     vec t1 = -x[MU] + x[TERM_2];
     vec t2 = t1 * x[TERM_7];
     vec t3 = x[TERM_6] + x[TERM_1] - 0.5 * vsquare(t2);
-    mask t4 = ((0.0 < x[SIGMA]) & (x[SIGMA] < INF));
+    mask t4 = (unless_finite(x[MU]) + x[TERM_8] == 0.0);
     vec t5 = t2 * x[TERM_7];
     vec t6 = -t5;
     vec t7 = x[TERM_4] * (t6 - 1.0) + x[TERM_5] * (t6 + 1.0);
@@ -38,7 +40,7 @@ DENSITY(density, COLUMNS(MU, SIGMA, TERM_1, TERM_2, TERM_3, TERM_4, TERM_5, TERM
     x[D(VALUE)] = t7;
     x[D(MU)] = t5;
     x[D(SIGMA)] = t8;
-    return ((vabs(x[MU]) < INF) & t4);
+    return t4;
 }
 
 DRAW(draw, COLUMNS(MU, SIGMA)) {
@@ -51,6 +53,6 @@ DRAW(draw, COLUMNS(MU, SIGMA)) {
 KERNEL = {
     .signature = "value, mu=0, sigma=1",
     .requirement = "a finite mu and sigma > 0",
-    .stages = {&of_value, &of_sigma, &density},
+    .stages = {&stage_1_of_value, &stage_2_of_sigma, &density},
     .draw = &draw,
 };

@@ -66,8 +66,6 @@ def from_sympy(
     if not isinstance(name, str):
         raise TypeError(f"`name` must be text, not {type(name).__name__}.")
     formula = read_formula(logp, value, params, support, constraints, fixed)
-    if sampler is None and support is not None and formula.distribution is not None:
-        sampler = "inversion"  # The variable's own draws might leave this support.
     return CompiledFormula(formula, sampler, python_name(name))
 
 

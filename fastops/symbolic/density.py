@@ -64,12 +64,11 @@ def density_of(formula: Formula) -> Density:
         replacements |= _linked_forms(inputs[i], link)
     logp, inside, valid = graph.replace(roots, replacements)
 
-    value, *checks = (
-        _within(x, i, x.data in links) for x, i in zip(inputs, intervals.values(), strict=True)
-    )
-    outside = where(
-        every([value, inside]), 0, where(compare("equal", inputs[0], inputs[0]), 1, math.nan)
-    )
+    value, *params = zip(inputs, intervals.values(), strict=True)
+    off_support = where(compare("equal", inputs[0], inputs[0]), 1, math.nan)
+    outside = where(every([_within(*value), inside]), 0, off_support)
+    faults = graph.total(_fault(x, interval, x.data in links) for x, interval in params)
+    valid = every([compare("equal", faults, 0), valid]) if params else valid
     free = [
         x for symbol, x in lowering.symbols.items() if symbol not in formula.fixed | formula.whole
     ]
@@ -77,7 +76,7 @@ def density_of(formula: Formula) -> Density:
         if node.operation in _LAST_DERIVATIVES and any(node.inputs & x.inputs for x in free):
             raise UnsupportedFormula(f"{_LAST_DERIVATIVES[node.operation]} has no derivative here.")
     partials = {x.data: partial for x, partial in zip(free, gradient(logp, free), strict=True)}
-    return Density(inputs, logp, outside, every([*checks, valid]), partials, links)
+    return Density(inputs, logp, outside, valid, partials, links)
 
 
 def intervals_of(formula: Formula) -> dict[sp.Symbol, Interval]:
@@ -93,20 +92,21 @@ def _is_bound(condition: sp.Basic, about: tuple[sp.Symbol, ...]) -> bool:
     return any(symbols == {x} and domains.bounds_of([condition], x) for x in about)
 
 
-def _within(x: Node, interval: Interval, may_be_linked: bool) -> Node:
-    def between(low: float, high: float) -> Node:
-        if (low, high) == (-math.inf, math.inf) and interval.low_is_open and interval.high_is_open:
-            return compare("less", Node("abs", x), math.inf)
-        above = compare("less" if interval.low_is_open else "less_equal", low, x)
-        return every([above, compare("less" if interval.high_is_open else "less_equal", x, high)])
+def _within(x: Node, interval: Interval) -> Node:
+    above = compare("less" if interval.low_is_open else "less_equal", interval.low, x)
+    below = compare("less" if interval.high_is_open else "less_equal", x, interval.high)
+    return every([above, below])
 
-    plain = between(interval.low, interval.high)
+
+def _fault(x: Node, interval: Interval, may_be_linked: bool) -> Node:
+    """0 if a parameter is valid, else NaN. As numbers these can be terms, and add up cheaply."""
+    if interval == Interval():
+        return Node("unless_finite", x)
+    fault = where(_within(x, interval), 0, math.nan)
     if not may_be_linked:
-        return plain
-    linked = Node("linked", x)
-    options = [linked, between(-math.inf, math.inf)], [graph.negate(linked), plain]
-    # As a number it can be a term, and so be found once for each distinct input.
-    return compare("equal", where(graph.some(map(every, options)), 1, 0), 1)
+        return fault
+    linked = where(_within(x, interval._replace(low=-math.inf, high=math.inf)), 0, math.nan)
+    return where(Node("linked", x), linked, fault)
 
 
 def _link_for(x: Node, interval: Interval, nodes: set[Node]) -> str | None:

@@ -7,7 +7,7 @@ possible, and by selection, so that the NaN of a branch not taken never meets a 
 from collections import defaultdict
 from collections.abc import Sequence
 
-from fastops.symbolic.graph import ONE, TRUE, ZERO, Node, every, in_order, some, total, where
+from fastops.symbolic.graph import ONE, TRUE, ZERO, Node, every, in_order, negate, some, total, where
 from fastops.symbolic.operations import OPERATIONS, Gated
 
 _Part = tuple[Node, tuple[Node, ...]]
@@ -36,5 +36,7 @@ def _merged(parts: list[_Part]) -> _Part:
     for slope, gates in parts:
         slopes[every(gate for gate in gates if gate not in shared)].append(slope)
     either = some(slopes)
+    if len(slopes) == 2 and negate(first := next(iter(slopes))) in slopes:
+        return where(first, *map(total, slopes.values())), shared
     merged = total(where(gate, total(group), 0) for gate, group in slopes.items())
     return merged, shared if either == TRUE else (*shared, either)

@@ -9,6 +9,7 @@ import numpy as np
 from fastops.core import arrays
 from fastops.core.kernel import Kernel
 from fastops.symbolic.density import lowering_of
+from fastops.symbolic.domains import bounds_of, conditions_of
 from fastops.symbolic.formula import Formula
 from fastops.symbolic.graph import Node
 from fastops.symbolic.operations import evaluate
@@ -69,7 +70,10 @@ def sampler_of_variable(formula: Formula, integrator: Integrator) -> Sampler:
     """For a formula that came from a `sympy.stats` variable."""
     kind = type(formula.distribution)
     family = kind.__name__.removesuffix("Distribution")
-    if family not in _BY_NUMPY or not kind.__module__.startswith("sympy."):
+    own = conditions_of(formula.distribution.set, formula.value)
+    # The variable's own draws would leave a support that the user has narrowed.
+    stated, whole = ({b[:2] for b in bounds_of(c, formula.value)} for c in (formula.support, own))
+    if family not in _BY_NUMPY or not kind.__module__.startswith("sympy.") or stated != whole:
         return Inversion(integrator)
     return NumPySampler(family, tuple(map(lowering_of(formula).value, formula.distribution.args)))
 

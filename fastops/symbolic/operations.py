@@ -99,6 +99,7 @@ OPERATIONS = {
     "gap": Operation(
         "gap({0}, {1})", lambda a, b: np.where(a == b, 0, a - b), lambda g, y, a, b: [g, -g], CHEAP
     ),
+    "unless_finite": Operation("unless_finite({0})", cost=CHEAP),
     "square": Operation("vsquare({0})", np.square, lambda g, y, x: [2 * g * x], CHEAP),
     "reciprocal": Operation("1 / {0}", np.reciprocal, lambda g, y, x: [-(g * y) * y], DIVISION),
     "sqrt": Operation("vsqrt({0})", np.sqrt, lambda g, y, x: [0.5 * g / y], DIVISION),
@@ -121,11 +122,11 @@ OPERATIONS = {
         lambda g, y, x: [_unless_zero(-g / Node("expm1", -x), y)],
     ),
     "log1p_square": Operation(
-        "log1p_square({0})",
+        "log1p_square({0})@value",
         lambda x: np.logaddexp(0, 2 * np.log(abs(x))),
         lambda g, y, x: [g * Node("log1p_square_slope", x)],
     ),
-    "log1p_square_slope": Operation("log1p_square_slope({0})", cost=DIVISION),
+    "log1p_square_slope": Operation("log1p_square({0})@slope"),
     "sin": Operation("vsincos({0})@sine", np.sin, lambda g, y, x: [g * Node("cos", x)]),
     "cos": Operation("vsincos({0})@cosine", np.cos, lambda g, y, x: [-g * Node("sin", x)]),
     "atan": Operation("vatan({0})", np.arctan, lambda g, y, x: [g / (1 + x * x)]),

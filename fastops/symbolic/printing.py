@@ -37,7 +37,8 @@ def density_file(
     terms = [node for stage in early for node in stage.writes]
     columns |= {node: f"TERM_{i + 1}" for i, node in enumerate(terms)}
     titles = [
-        "_".join(["of", *(n.lower() for n in _named(names, s.writes[0].inputs))]) for s in early
+        f"stage_{i}_of_" + "_".join(_named(names, stage.reads)).lower()
+        for i, stage in enumerate(early, start=1)
     ]
 
     parts = ['#include "formula.h"', _wrapped(f"enum {{ {', '.join(columns.values())} }};")]
@@ -135,8 +136,10 @@ def _literal(value: float) -> str:
     return "NOT_A_NUMBER" if math.isnan(value) else "INF" if value > 0 else "-INF"
 
 
-def _named(names: Sequence[str], inputs: int) -> list[str]:
-    return [name for i, name in enumerate(names) if inputs >> i & 1]
+def _named(names: Sequence[str], nodes: Sequence[Node]) -> list[str]:
+    """The inputs that some nodes depend on."""
+    found = [name for i, name in enumerate(names) if any(x.inputs >> i & 1 for x in nodes)]
+    return ["all"] if len(found) == len(names) > 1 else found
 
 
 def _columns(nodes: Sequence[Node], columns: dict[Node, str]) -> str:

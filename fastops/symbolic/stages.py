@@ -1,7 +1,7 @@
 """Splits a graph into the stages of a kernel, by which inputs each node depends on."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import NamedTuple
 
@@ -19,9 +19,8 @@ class Stage(NamedTuple):
 
 def split(roots: Sequence[Node], input_count: int, parameters: int) -> list[Stage]:
     """The stages that compute some roots. `parameters` has a bit for each input that varies."""
-    nodes = in_order(roots)
     costs: Counter[int] = Counter()
-    for node in nodes:
+    for node in in_order(roots):
         # What depends on both the value and a parameter is likely to be computed for each row.
         least = TRANSCENDENTAL if node.inputs & 1 and node.inputs & parameters else CHEAP
         costs[node.inputs] += _cost(node) if _cost(node) >= least else 0
@@ -29,25 +28,52 @@ def split(roots: Sequence[Node], input_count: int, parameters: int) -> list[Stag
     own = [inputs for inputs, cost in costs.most_common() if inputs and cost >= DIVISION]
     if everything & 1 and everything & parameters and everything in own:
         own.remove(everything)
+
+    def fit(stages: list[Stage]) -> bool:
+        columns = input_count + sum(len(stage.writes) for stage in stages[:-1])
+        return columns <= _core.RESULT and len(stages) <= _core.MAX_STAGES
+
     # A large formula gives up its cheapest stages, until the rest fit the kernel's columns.
-    for count in range(min(len(own), _core.MAX_STAGES - 1), 0, -1):
-        stages = _stages(roots, own[:count])
-        if input_count + sum(len(stage.writes) for stage in stages[:-1]) <= _core.RESULT:
-            return stages
-    return _stages(roots, [])
-
-
-def _stages(roots: Sequence[Node], own: list[int]) -> list[Stage]:
-    """A stage for each set of inputs in `own`. Other nodes are computed wherever they are used."""
-    stages = [_stage(list(roots), set(own))]
-    for inputs in sorted(own, key=lambda inputs: (inputs.bit_count(), inputs), reverse=True):
-        read = dict.fromkeys(x for stage in stages for x in stage.reads if x.arguments)
-        if writes := [x for x in read if x.inputs == inputs]:
-            stages.insert(0, _stage(writes, set(own) - {inputs}))
+    count = min(len(own), _core.MAX_STAGES - 1)
+    while not fit(stages := _by_inputs(roots, own[:count])):
+        count -= 1
+    while (pair := _cut(stages[-1])) and fit(longer := [*stages[:-1], *pair]):
+        stages = longer
     return stages
 
 
-def _stage(writes: list[Node], elsewhere: set[int]) -> Stage:
+def _by_inputs(roots: Sequence[Node], own: list[int]) -> list[Stage]:
+    """A stage for each set of inputs in `own`. Other nodes are computed wherever they are used."""
+
+    def stage_for(writes: list[Node], elsewhere: set[int]) -> Stage:
+        return _stage(writes, lambda node: node.inputs in elsewhere)
+
+    stages = [stage_for(list(roots), set(own))]
+    for inputs in sorted(own, key=lambda inputs: (inputs.bit_count(), inputs), reverse=True):
+        read = dict.fromkeys(x for stage in stages for x in stage.reads if x.arguments)
+        if writes := [x for x in read if x.inputs == inputs]:
+            stages.insert(0, stage_for(writes, set(own) - {inputs}))
+    return stages
+
+
+def _cut(stage: Stage) -> tuple[Stage, Stage] | None:
+    """Two stages, parted after the first slow functions. Shorter loops overlap more rows."""
+    first, after = [], set()
+    for node in stage.nodes:
+        waits = any(x in after for x in node.arguments)
+        if _cost(node) >= TRANSCENDENTAL and not waits:
+            first.append(node)
+        if _cost(node) >= TRANSCENDENTAL or waits:
+            after.add(node)
+    if not first:
+        return None
+    read = set(stage.reads)
+    early = set(_stage(first, read.__contains__).nodes)
+    last = _stage(stage.writes, (read | early).__contains__)
+    return _stage([x for x in last.reads if x in early], read.__contains__), last
+
+
+def _stage(writes: list[Node], is_column: Callable[[Node], bool]) -> Stage:
     computed: set[Node] = set()
     reads: set[Node] = set()
     pending = list(writes)
@@ -55,7 +81,7 @@ def _stage(writes: list[Node], elsewhere: set[int]) -> Stage:
         node = pending.pop()
         if node.is_number or node in computed:
             continue
-        if node.operation == "input" or (node.inputs in elsewhere and not _is_mask(node)):
+        if node.operation == "input" or (is_column(node) and not _is_mask(node)):
             reads.add(node)
         else:
             computed.add(node)
