@@ -36,7 +36,9 @@ def main() -> None:
     )
 
     as_written = sp.lambdify([x, mu, sigma, lower, upper], LOGP)
-    print(f"logp at 0.1, on [0, 3] with sigma 1\n{'mu':>6}{'as written':>12}{'fastops':>12}{'SciPy':>12}")
+    print(
+        f"logp at 0.1, on [0, 3] with sigma 1\n{'mu':>6}{'as written':>12}{'fastops':>12}{'SciPy':>12}"
+    )
     for mean in (1.0, -8.0, -20.0, -100.0):
         with np.errstate(all="ignore"):
             naive = as_written(0.1, mean, 1.0, 0.0, 3.0)

@@ -7,7 +7,18 @@ possible, and by selection, so that the NaN of a branch not taken never meets a 
 from collections import defaultdict
 from collections.abc import Sequence
 
-from fastops.symbolic.graph import ONE, TRUE, ZERO, Node, every, in_order, negate, some, total, where
+from fastops.symbolic.graph import (
+    ONE,
+    TRUE,
+    ZERO,
+    Node,
+    every,
+    in_order,
+    negate,
+    some,
+    total,
+    where,
+)
 from fastops.symbolic.operations import OPERATIONS, Gated
 
 _Part = tuple[Node, tuple[Node, ...]]
