@@ -13,8 +13,15 @@ from pytensor.graph.traversal import ancestors
 
 import fastops as fo
 from fastops.ops.density import Density
+from fastops.ops.fusion import Fused
 from tests.pymc_layer import cases
 from tests.pymc_layer.cases import assert_same_density, build
+
+
+def need_stock_class(case):
+    case.need_stock()
+    if case.record.name == "log_normal_mixture":
+        pytest.skip("PyMC has no class for it.")
 
 
 def kernels_in(model):
@@ -24,15 +31,25 @@ def kernels_in(model):
 
 @pytest.mark.parametrize("scenario", [cases.dims, cases.missing])
 def test_swaps_each_distribution(case, scenario):
-    if case.record.name == "log_normal_mixture":
-        pytest.skip("PyMC has no such class.")
-    case.need_stock()
+    need_stock_class(case)
     model = build(scenario, case, case.twin)
     fast = fo.accelerate(model)
     assert set(fast.accelerated.values()) == {case.record.class_name}
     assert (kernels_in(model), kernels_in(fast)) == (set(), {case.record.name})
     assert_same_density(fast, model)
     assert pm.draw(fast["y"]).shape == pm.draw(model["y"]).shape
+
+
+def test_compiles_to_the_program_of_a_model_written_with_fastops(case):
+    need_stock_class(case)
+    programs = []
+    written, stock = (build(cases.dims, case, d) for d in (case.ours, case.twin))
+    for model in (written, fo.accelerate(stock)):
+        function = model.compile_dlogp(mode=cases.REWRITTEN).f
+        ops = [node.op for node in function.maker.fgraph.toposort()]
+        programs.append(([op.fused.words for op in ops if isinstance(op, Fused)], len(ops)))
+    assert programs[0] == programs[1]
+    assert len(programs[0][0]) == 1
 
 
 @pytest.fixture

@@ -24,6 +24,8 @@ BEYOND_STOCK = [
     ("logit_normal", cases.stacked_mixture),
     ("log_normal_mixture", cases.truncated),
 ]
+if pm.__version__.startswith("5."):
+    BEYOND_STOCK.append(("censored_normal", cases.censored))
 
 
 @pytest.mark.parametrize("scenario", cases.SCENARIOS)
