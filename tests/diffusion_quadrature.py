@@ -15,12 +15,18 @@ NODES, WEIGHTS = np.polynomial.legendre.leggauss(10)
 SHARED = ("drift", "threshold", "bias", "drift_sd")
 
 
-def graded_rule(first_cell, last_cell, cells):
-    """Nodes and weights on [0, 1], with cells that halve towards each end down to a size."""
-    ends = [0.5 ** np.arange(1, 2 - np.log2(min(size, 0.5))) for size in (first_cell, last_cell)]
+def graded_rule(first_cell, last_cell, cells, ratio=0.5):
+    """Nodes and weights on [0, 1], with cells that shrink towards each end down to a size."""
+    steps = np.log(np.minimum([first_cell, last_cell], 0.5)) / np.log(ratio)
+    ends = [ratio ** np.arange(1, 2 + count) for count in steps]
     edges = np.unique(np.r_[np.linspace(0, 1, cells + 1), ends[0], 1 - ends[1]])
     half = np.diff(edges)[:, None] / 2
     return (edges[:-1, None] + half * (1 + NODES)).ravel(), (half * WEIGHTS).ravel()
+
+
+def grading(row):
+    """A strong drift makes a narrow peak in time, which needs cells that grow slowly."""
+    return 0.8 if abs(row["drift"]) * row["threshold"] > 20 else 0.5
 
 
 def clearance(row, side):
@@ -63,7 +69,8 @@ def times_in(row, longest, width):
     onset = min((gap * row["threshold"]) ** 2 / 100, longest / 100)
     steepest = min(1e-3, (longest / row["threshold"]) ** 2 / length)
     fading = 1 / (row["drift"] ** 2 + 10 / row["threshold"] ** 2)
-    place, weights = graded_rule(min(max(shortest / 100, onset), fading) / length, steepest, 24)
+    first_cell = min(max(shortest / 100, onset), fading) / length
+    place, weights = graded_rule(first_cell, steepest, 24, grading(row))
     return shortest + length * place, (1 - place) * length / width, weights * length / width
 
 
@@ -95,18 +102,15 @@ def miss(row):
     width, longest = row["non_decision_range"], row["deadline"] - row["non_decision"]
     times, used, weights = times_in(row, longest, width)
     tail = 12 * row["threshold"] ** 2 + longest
-    place, tail_weights = graded_rule(min(longest / 10, 1 / (1 + row["drift"] ** 2)) / tail, 1, 24)
-    if abs(row["drift"]) * row["threshold"] > 20:  # A narrow peak may lie in the tail.
-        edges = np.r_[0, np.geomspace(place[0], 1, 200)]
-        half = np.diff(edges)[:, None] / 2
-        place, tail_weights = edges[:-1, None] + half * (1 + NODES), half * WEIGHTS
+    first_cell = min(longest / 10, 1 / (1 + row["drift"] ** 2)) / tail
+    place, tail_weights = graded_rule(first_cell, 1, 24, grading(row))
     pieces, ramps = [], []
     for side in (-1, 1):
         logp, by = over_start(row, side, times)
         ramps.append(logp)
         pieces += [(logp, weights * width * (1 - used) + 1e-300, by)]
-        logp, by = over_start(row, side, longest + tail * place.ravel())
-        pieces += [(logp, tail * tail_weights.ravel(), by)]
+        logp, by = over_start(row, side, longest + tail * place)
+        pieces += [(logp, tail * tail_weights, by)]
     total, _, partials = weighted(pieces)
     hazard = weights * np.exp(np.logaddexp(*ramps) - total)
     by_time = {"deadline": -hazard.sum(), "non_decision": hazard.sum()}

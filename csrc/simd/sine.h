@@ -1,4 +1,4 @@
-/* sin(pi x) = x P(x^2) for |x| <= 1/2. Worst measured error: 3 ulp. */
+/* sin(pi x) = x P(x^2) for |x| <= 1/2. Worst measured error: 4 ulp. */
 #pragma once
 
 #include "polynomial.h"
