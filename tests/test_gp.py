@@ -9,7 +9,6 @@ import pytensor
 import pytensor.tensor as pt
 import pytest
 from numpy.testing import assert_allclose
-from pymc.model.fgraph import fgraph_from_model, model_from_fgraph
 from pymc.pytensorf import rewrite_pregrad
 from pytensor.compile.mode import Mode
 from pytensor.graph.fg import FunctionGraph
@@ -20,8 +19,7 @@ import fastops as fo
 from fastops.gp.ops import Factor, Product, Pullback
 from fastops.gp.rewrite import swap_cholesky_products
 from fastops.gp.terms import Term
-
-pytestmark = pytest.mark.filterwarnings("ignore:Detected variables likely created by GP")
+from tests.graphs import FUSED, UNFUSED
 
 cov = pm.gp.cov
 N = 11
@@ -29,8 +27,6 @@ RNG = np.random.default_rng(0)
 X = RNG.random((N, 3))
 X[4] = X[7]
 Y = RNG.poisson(2, N)
-PYTHON = Mode("py", None)
-REWRITTEN = Mode("py", "fast_run").excluding("cxx_only", "BlasOpt", "fusion", "inplace")
 
 
 @pytest.fixture(autouse=True)
@@ -94,7 +90,7 @@ def point(model):
 
 def logp_and_grad(model):
     logp, wrt = model.logp(), by_name(model.value_vars)
-    return pm.compile(wrt, [logp, *pytensor.grad(logp, wrt)], mode=PYTHON)
+    return pm.compile(wrt, [logp, *pytensor.grad(logp, wrt)], mode=UNFUSED)
 
 
 def flat(arrays):
@@ -115,17 +111,11 @@ def ops_in(outputs, op_class):
     return [node.op for node in nodes if isinstance(node.op, op_class)]
 
 
-def swapped(model):
-    fgraph, _ = fgraph_from_model(model)
-    swap_cholesky_products(fgraph)
-    return model_from_fgraph(fgraph)
-
-
 @pytest.mark.parametrize("name", COVARIANCES)
 def test_matches_pymc(name):
     stock, ours = build(pm.gp.Latent, name), build(fo.gp.Latent, name)
     assert list(ours.named_vars) == list(stock.named_vars)
-    models = [ours, swapped(stock)]
+    models = [ours, fo.accelerate(stock)]
     for model in models:
         [op] = ops_in([model.logp()], Product)
         assert op.kinds == (*COVARIANCES[name][1].split(), "diagonal")
@@ -154,13 +144,13 @@ def test_options(options):
     stock, ours = build(pm.gp.Latent, **options), build(fo.gp.Latent, **options)
     assert ours.named_vars_to_dims == stock.named_vars_to_dims
     assert ours["f"].type == stock["f"].type
-    assert_same(stock, ours, swapped(stock))
+    assert_same(stock, ours, fo.accelerate(stock))
 
 
 def test_one_point():
     with pm.Model() as model:
         f = fo.gp.Latent(cov_func=4 * cov.ExpQuad(3, 1.0)).prior("f", X[:1], jitter=5)
-    assert_allclose(f.eval({model["f_rotated_"]: [2.0]}, mode=PYTHON), [6])
+    assert_allclose(f.eval({model["f_rotated_"]: [2.0]}, mode=UNFUSED), [6])
 
 
 @pytest.mark.parametrize("mode", ["C", "NUMBA", "JAX"])
@@ -178,7 +168,7 @@ def test_back_end(mode):
         return pytensor.function([*free, g], [product, *gradients], mode=mode)
 
     ours = compiled(fo.gp.cholesky_product(matrix, v), Mode("cvm") if mode == "C" else mode)
-    expected = compiled(pt.linalg.cholesky(matrix) @ v, PYTHON)(*values)
+    expected = compiled(pt.linalg.cholesky(matrix) @ v, UNFUSED)(*values)
     assert_allclose(flat(ours(*values)), flat(expected), rtol=1e-9, atol=1e-11)
     assert len(ops_in(ours.maker.fgraph.outputs, Pullback)) == (mode != "JAX")
     assert np.isnan(ours(X, -5.0, *values[2:])[0]).all()
@@ -192,7 +182,7 @@ def test_second_derivatives():
         wrt, at = by_name(model.value_vars), point(model)
         gradient = pytensor.grad(model.logp(), wrt)
         slope = sum((g * np.cos(9 * x)).sum() for g, x in zip(gradient, at, strict=True))
-        return flat(pm.compile(wrt, pytensor.grad(slope, wrt), mode=PYTHON)(*at))
+        return flat(pm.compile(wrt, pytensor.grad(slope, wrt), mode=UNFUSED)(*at))
 
     ours, stock = (build(latent, "offset", jitter=0.01) for latent in (fo.gp.Latent, pm.gp.Latent))
     assert_allclose(curvature(ours), curvature(stock), rtol=1e-8)
@@ -202,9 +192,9 @@ def test_vectorizing_and_pickling():
     ls, v = pt.scalar(), pt.vector()
     product = fo.gp.cholesky_product(cov.Matern32(3, ls)(X) + np.eye(N), v)
     outputs = [product, pytensor.grad(product.sum(), ls)]
-    one = pickle.loads(pickle.dumps(pytensor.function([ls, v], outputs, mode=PYTHON)))
+    one = pickle.loads(pickle.dumps(pytensor.function([ls, v], outputs, mode=UNFUSED)))
     many = vectorize_graph(outputs, {ls: pt.constant(X[0]), v: pt.constant(X.T)})
-    for i, results in enumerate(zip(*pytensor.function([], many, mode=PYTHON)(), strict=True)):
+    for i, results in enumerate(zip(*pytensor.function([], many, mode=UNFUSED)(), strict=True)):
         assert_allclose(flat(results), flat(one(X[0, i], X[:, i])), rtol=1e-9)
 
 
@@ -215,9 +205,32 @@ def test_conditional_predicts_the_same():
         with model:
             new = model.gp.conditional("new", X[:4] + 0.1)
         moments = new.owner.op.dist_params(new.owner)
-        return flat(pytensor.function(list(at), moments, mode=PYTHON)(*at.values()))
+        return flat(pytensor.function(list(at), moments, mode=UNFUSED)(*at.values()))
 
     assert_allclose(predictive(fo.gp.Latent), predictive(pm.gp.Latent), atol=1e-9)
+
+
+def test_accelerating_keeps_the_process_and_the_original():
+    stock = build(pm.gp.Latent)
+    fast = fo.accelerate(stock)
+    assert fast.accelerated == {"f": "gp.Latent"}
+    assert not ops_in([stock["f"]], Product)
+    ours, expected = (
+        pytensor.function(by_name(model.free_RVs), model["f"], mode=UNFUSED)(*point(stock))
+        for model in (fast, stock)
+    )
+    assert_allclose(ours, expected, rtol=1e-8)
+
+
+def test_hsgp_takes_our_likelihoods():
+    def model(library):
+        with pm.Model() as model:
+            hsgp = pm.gp.HSGP(m=[N], c=1.5, cov_func=cov.Matern52(1, pm.Normal("ls")))
+            rate = pt.exp(hsgp.prior("f", X[:, :1]))
+            library.ZeroInflatedPoisson("y", psi=0.7, mu=rate, observed=Y)
+        return model
+
+    assert_same(model(pm), model(fo))
 
 
 def test_sums_of_processes_stay_ours():
@@ -228,9 +241,9 @@ def test_sums_of_processes_stay_ours():
 def test_a_constant_covariance_is_factored_once():
     v = pt.vector()
     cost = (fo.gp.cholesky_product(cov.ExpQuad(3, 0.5)(X) + np.eye(N), v) ** 2).sum()
-    gradient = pytensor.function([v], pytensor.grad(cost, v), mode=REWRITTEN)
+    gradient = pytensor.function([v], pytensor.grad(cost, v), mode=FUSED)
     assert not ops_in(gradient.maker.fgraph.outputs, (Factor, Pullback))
-    factor = np.linalg.cholesky(cov.ExpQuad(3, 0.5)(X).eval(mode=PYTHON) + np.eye(N))
+    factor = np.linalg.cholesky(cov.ExpQuad(3, 0.5)(X).eval(mode=UNFUSED) + np.eye(N))
     assert_allclose(gradient(X[:, 0]), 2 * factor.T @ factor @ X[:, 0])
 
 
@@ -241,7 +254,7 @@ def test_processes_with_one_covariance_share_both_passes():
             for i in range(3):
                 pm.Poisson(f"y{i}", pt.exp(latent(cov_func=shared).prior(f"f{i}", X)), observed=Y)
         outputs = pytensor.grad(rewrite_pregrad(model.logp()), model.value_vars)
-        function = pm.compile(by_name(model.value_vars), outputs, mode=REWRITTEN)
+        function = pm.compile(by_name(model.value_vars), outputs, mode=FUSED)
         return function.maker.fgraph.outputs, flat(function(*point(model)))
 
     graph, ours = gradient(fo.gp.Latent)
@@ -267,8 +280,9 @@ def test_swap_leaves_other_uses_of_a_factor():
 def test_not_positive_definite_is_rejected_as_in_pymc():
     for latent in (fo.gp.Latent, pm.gp.Latent):
         model = build(latent, "Matern12")
-        logp = pm.compile(by_name(model.value_vars), model.logp(), mode=REWRITTEN)
-        assert logp(-1.0, *point(model)[1:]) == -np.inf
+        logp = pm.compile(by_name(model.value_vars), model.logp(), mode=FUSED)
+        # NaN in PyMC 6 and -inf in PyMC 5. Samplers reject both.
+        assert not logp(-1.0, *point(model)[1:]) > -np.inf
 
 
 @pytest.mark.parametrize("convert", [pd.DataFrame, np.ndarray.tolist, lambda x: x.astype(object)])
