@@ -48,8 +48,8 @@ typedef struct {
     const char *signature;
     /* What makes the parameters valid, in words for an error message. */
     const char *requirement;
-    /* Optional. "normal" if the result is linear in value and value^2 between the smallest and
-     * the largest value, "beta" if in log(value) and log(1 - value). */
+    /* Optional. "normal" if the result is linear in value and value^2 on the support, "censored"
+     * if so except at its ends, and "beta" if linear in log(value) and log(1 - value). */
     const char *statistics;
     fo_columns fixed;       /* Inputs that have no partial. */
     fo_columns counts;      /* Inputs that are whole numbers. They have no partial either. */
@@ -79,6 +79,8 @@ enum {
     FO_CONSTANT, /* `argument` is the bits of a double. */
     FO_LOAD,     /* Reads operand `argument`, broadcast over the rows. */
     FO_GATHER,   /* Reads operand `argument` at the index operands. */
+    FO_WEIGHT,   /* Lets weighted points stand for the rows of operand `argument`, which must be
+                  * the only one that has rows, and reads their weights. */
     FO_VALID,    /* 1 if the parameters of every row are valid, else 0. */
     FO_APPLY,    /* Elementwise function number `argument`. */
     FO_STAGE,    /* The kernel's stage number `argument`. */

@@ -175,13 +175,17 @@ def test_repeated_rows_are_merged_and_their_terms_computed_once():
         ("truncated_normal", lambda r: np.append(r.normal(size=300), [-1e9, -1e8]), (0.1, 1.0)),
         ("truncated_normal", lambda r: r.lognormal(0, 8, 300), (0.1, 2.0)),
         ("truncated_normal", lambda r: 1e-170 * r.normal(size=300), (0.0, 1e-170)),
+        ("truncated_normal", lambda r: 1e8 + r.normal(size=9001), (1e8, 1.0)),
+        ("truncated_normal", lambda r: np.full(300, 0.1), (0.0, 1.0)),
+        ("truncated_normal", lambda r: r.choice([0.1, 0.7], 300), (0.0, 1.0)),
         ("beta", lambda r: r.beta(4e11, 7e11, 300), (4e11, 7e11)),
         ("beta", lambda r: r.beta(0.02, 0.5, 300).clip(0, 1 - 1e-16), (0.03, 0.4)),
     ],
 )
-def test_sufficient_statistics_cost_no_accuracy(name, draw, point):
+@pytest.mark.parametrize("data", [pt.constant, pytensor.shared])
+def test_sufficient_statistics_cost_no_accuracy(name, draw, point, data):
     y, (a, b) = draw(np.random.default_rng(0)), pt.dscalars("a", "b")
-    total = getattr(fo.ops, f"{name}_logp")(y, a, b).sum()
+    total = getattr(fo.ops, f"{name}_logp")(data(y), a, b).sum()
     got = compile_graph([a, b], [total, *pt.grad(total, [a, b])], FUSED)(*point)
     logp, partials = getattr(fo.stats, name).logp_and_grad(y, *point)
     for result, rows in zip(got, [logp, *list(partials.values())[1:3]], strict=True):
@@ -189,11 +193,22 @@ def test_sufficient_statistics_cost_no_accuracy(name, draw, point):
         assert abs(result - mp.fsum(rows)) <= noise * np.abs(rows).sum()
 
 
-def test_sufficient_statistics_keep_the_support():
+@pytest.mark.parametrize("data", [pt.constant, pytensor.shared])
+def test_sufficient_statistics_keep_the_support(data):
     y, lower = np.linspace(1, 2, 100), pt.dscalar()
-    function = compile_graph([lower], fo.ops.truncated_normal_logp(y, lower=lower).sum(), FUSED)
+    total = fo.ops.truncated_normal_logp(data(y), lower=lower).sum()
+    function = compile_graph([lower], total, FUSED)
     assert function(1.0) == pytest.approx(stats.truncnorm.logpdf(y, 1, np.inf).sum())
     assert function(1.000001) == -np.inf
+
+
+def test_sufficient_statistics_keep_censored_rows_apart():
+    y, mu = np.random.default_rng(0).normal(size=ROWS).clip(-1, 1), pt.dscalar()
+    function = compile_graph([mu], fo.ops.censored_normal_logp(y, mu, 2, -1, 1).sum(), FUSED)
+    assert max(x.type.shape[0] for x in nodes(function, Fused)[0].inputs if x.ndim) <= 5
+    latent = stats.norm(0.3, 2)
+    right = np.select([y == -1, y == 1], [latent.logcdf(-1), latent.logsf(1)], latent.logpdf(y))
+    assert function(0.3) == pytest.approx(right.sum(), rel=1e-13)
 
 
 @pytest.mark.parametrize("layout", ["scalar", "group", "row"])

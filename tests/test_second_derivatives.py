@@ -6,7 +6,7 @@ import pytest
 
 import fastops as fo
 from tests.accuracy import each_row, error
-from tests.graphs import UNFUSED, compile_graph
+from tests.graphs import FUSED, UNFUSED, compile_graph
 from tests.records import all_records
 
 
@@ -78,5 +78,5 @@ def test_pymc_finds_the_mode_and_its_curvature():
     x = np.hstack([mode["mu"], mode["sigma_log__"]])
     assert np.abs(at(x)).max() < 1e-2
     right = [(at(x + step) - at(x - step)) / 2e-5 for step in 1e-5 * np.eye(3)]
-    hessian = ours.compile_d2logp(jacobian=False, negate_output=False)(point)
+    hessian = ours.compile_d2logp(jacobian=False, negate_output=False, mode=FUSED)(point)
     np.testing.assert_allclose(hessian, right, rtol=1e-6, atol=1e-6)

@@ -99,6 +99,7 @@ DRAW(draw, PARAMETERS) {
 KERNEL = {
     .signature = CENSORED_SIGNATURE,
     .requirement = CENSORED_REQUIREMENT,
+    .statistics = "censored",
     .log_links = COLUMNS(SIGMA),
     .stages = {&classify, &scale, &lower_tail, &lower_mass, &upper_tail, &upper_mass, &density},
     .draw = &draw,

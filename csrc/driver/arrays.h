@@ -9,6 +9,8 @@
 
 /* Rows in a block: enough to hide the cost of a call, few enough to stay in the L1 cache. */
 enum { BLOCK = 128 };
+/* Accumulators in a sum, to hide the latency of adding. */
+enum { CHAINS = 4 };
 
 #define EACH_TYPE(CASE)                                                          \
     CASE(FO_FLOAT64, double) CASE(FO_FLOAT32, float) CASE(FO_INT64, int64_t)     \
@@ -100,7 +102,6 @@ INLINE vec weight(const vec *weights, size_t v) {
 
 /* The sum of a column, spread over the lanes. `weights` may be null. */
 INLINE vec sum(const double *column, const double *weights, size_t rows) {
-    enum { CHAINS = 4 };
     const vec *x = (const vec *)column, *w = (const vec *)weights;
     vec totals[CHAINS] = {{0}};
     size_t v = 0;

@@ -24,6 +24,10 @@ static inline const fo_operand *fo_next_operand(const fo_operand *operand) {
     return (const fo_operand *)(operand->axes + operand->ndim);
 }
 
+static inline const fo_instruction *fo_next_instruction(const fo_instruction *last) {
+    return (const fo_instruction *)(last->words + last->reads + last->writes + last->indexes);
+}
+
 /* Finds the shape of the rows from the inputs. False if two of them disagree. */
 static inline bool fo_row_shape(const fo_program *program, const fo_array *inputs,
                                 intptr_t *shape) {

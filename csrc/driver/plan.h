@@ -6,6 +6,7 @@
 #pragma once
 
 #include "groups.h"
+#include "summary.h"
 
 enum { ONCE = -1, EACH_ROW = -2 };
 
@@ -33,7 +34,7 @@ typedef struct {
     const fo_program *program;
     intptr_t shape[FO_MAX_DIMS];
     size_t rows, block;
-    operand *operands;
+    operand *operands, weights; /* The weights have no data unless the rows are summarised. */
     step *steps;
     reg *registers;
     grouping **groupings;
@@ -123,6 +124,9 @@ static inline int assign_levels(plan *p, const fo_instruction *instruction,
         int status = FO_OK;
         switch (instruction->opcode) {
         case FO_CONSTANT: break;
+        case FO_WEIGHT:
+            if (p->weights.array.data) s->action = LOAD, s->level = EACH_ROW, s->operand = &p->weights;
+            break;
         case FO_VALID: p->reads_validity = true; break;
         case FO_REPORT: s->action = REPORT, s->operand = p->operands + instruction->argument; break;
         case FO_APPLY: plan_call(p, s, functions[instruction->argument].stage); break;
@@ -142,7 +146,7 @@ static inline int assign_levels(plan *p, const fo_instruction *instruction,
         }
         for (int i = 0; i < instruction->writes; i++, word++)
             if (*word >= 0) p->registers[*word] = (reg){.level = s->level, .last_reader = -1};
-        instruction = (const fo_instruction *)(word + instruction->indexes);
+        instruction = fo_next_instruction(instruction);
     }
     return FO_OK;
 }
@@ -198,6 +202,21 @@ static inline bool allocate_columns(plan *p) {
     return true;
 }
 
+static inline int summarise_rows(plan *p, const fo_instruction *instruction) {
+    p->weights.array.data = NULL;
+    for (int n = 0; n < p->program->instructions; n++) {
+        if (instruction->opcode == FO_WEIGHT) {
+            operand *values = p->operands + instruction->argument;
+            if (!make_contiguous(values, &p->memory)) return FO_NO_MEMORY;
+            double *weights = summarise(values, &p->memory);
+            p->weights = (operand){values->layout, {.data = weights}, values->size};
+            p->rows = values->size;
+        }
+        instruction = fo_next_instruction(instruction);
+    }
+    return FO_OK;
+}
+
 static inline int make_plan(plan *p, const fo_program *program, const fo_array *arrays,
                             const fo_kernel *kernel, const fo_function *functions) {
     p->program = program;
@@ -208,7 +227,6 @@ static inline int make_plan(plan *p, const fo_program *program, const fo_array *
     if (!fo_row_shape(program, arrays, p->shape)) return FO_BAD_SHAPE;
     p->rows = 1;
     for (int axis = 0; axis < program->ndim; axis++) p->rows *= (size_t)p->shape[axis];
-    p->block = p->rows < BLOCK ? p->rows : BLOCK;
 
     size_t operands = (size_t)(program->inputs + program->outputs);
     p->operands = allocate(&p->memory, operands * sizeof(operand));
@@ -222,7 +240,10 @@ static inline int make_plan(plan *p, const fo_program *program, const fo_array *
         p->operands[i] = (operand){layout, arrays[i], 1};
         for (int d = 0; d < layout->ndim; d++) p->operands[i].size *= (size_t)arrays[i].shape[d];
     }
-    int status = assign_levels(p, (const fo_instruction *)layout, kernel, functions);
+    const fo_instruction *first = (const fo_instruction *)layout;
+    int status = summarise_rows(p, first);
+    if (status == FO_OK) status = assign_levels(p, first, kernel, functions);
     if (status != FO_OK) return status;
+    p->block = p->rows < BLOCK ? p->rows : BLOCK;
     return allocate_tables(p) && allocate_columns(p) ? FO_OK : FO_NO_MEMORY;
 }

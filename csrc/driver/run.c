@@ -37,7 +37,7 @@ static void run_block(step *first, size_t start, size_t rows, fo_context *contex
 static void reset(plan *p, bool valid) {
     for (step *s = p->steps; s < p->steps + p->program->instructions; s++) {
         if (s->action == SET) {
-            double value = valid;
+            double value = s->instruction->opcode == FO_VALID ? valid : 1;
             if (s->instruction->opcode == FO_CONSTANT) memcpy(&value, &s->instruction->argument, 8);
             fill(s->columns[0], 1, value);
         }

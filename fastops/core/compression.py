@@ -1,4 +1,4 @@
-"""Fewer constant rows with the same sums: repeated rows merged, and sufficient statistics."""
+"""Fewer rows with the same sums: repeated rows merged, and sufficient statistics."""
 
 import math
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ import numpy as np
 
 from fastops.core import program
 from fastops.core.kernel import Kernel
-from fastops.core.program import Input, Instruction, Output
+from fastops.core.program import Input, Instruction, Output, Value
 from fastops.core.statistics import representative_weights
 
 # Below this a call is all overhead.
@@ -22,18 +22,21 @@ def compress_rows(
 ) -> tuple[int, Sequence[Output]]:
     """Outputs with the same totals from fewer rows, sorted by group, and the rows' new ndim."""
     arrays = [array for array in program.inputs_of(outputs) if array.by_row]
-    if not arrays or not all(array.constant for array in arrays):
+    if not arrays or any(axis >= 0 for output in outputs for axis in output.axes):
         return ndim, outputs
-    if any(axis >= 0 for output in outputs for axis in output.axes):
+    instructions = program.in_order(output.value for output in outputs)
+    value = _summarised_value(kernel, instructions, outputs)
+    if not all(array.constant for array in arrays):
+        # The driver can summarise one kind of data anew in each call.
+        if arrays == [value] and kernel.statistics == "normal" and arrays[0].dtype == "float64":
+            return ndim, _weighted(outputs, Value(Instruction("weight", value)))
         return ndim, outputs
     columns = dict(zip(arrays, _as_columns(arrays, ndim), strict=True))
     rows = len(columns[arrays[0]])
     if rows < FEWEST_ROWS:
         return ndim, outputs
 
-    instructions = program.in_order(output.value for output in outputs)
     indexes = [index for user in [*instructions, *outputs] for index in user.indexes]
-    value = _summarised_value(kernel, instructions, outputs)
     keys = [columns[array] for array in dict.fromkeys(indexes + arrays) if array is not value]
     if _has_repeats(keys, rows):
         kept, weights = _merge(keys, columns[value] if value else None, kernel.statistics)
@@ -48,12 +51,15 @@ def compress_rows(
     chosen = {array: Input(columns[array][kept], array.dtype, (0,)) for array in arrays}
     outputs = program.substitute(outputs, {}, chosen)
     if weighted:
-        weight = program.load(Input(weights, "float64", (0,)))
-        outputs = [
-            replace(out, value=out.value and program.apply("multiply", out.value, weight))
-            for out in outputs
-        ]
+        outputs = _weighted(outputs, program.load(Input(weights, "float64", (0,))))
     return 1, outputs
+
+
+def _weighted(outputs: Sequence[Output], weight: Value) -> list[Output]:
+    return [
+        replace(out, value=out.value and program.apply("multiply", out.value, weight))
+        for out in outputs
+    ]
 
 
 def _as_columns(arrays: Sequence[Input], ndim: int) -> list[np.ndarray]:

@@ -30,7 +30,7 @@ def _beta(y: np.ndarray, anchor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 # Coordinates along and across the curve's tangent at an anchor, each to full relative accuracy.
-_COORDINATES = {"normal": _normal, "beta": _beta}
+_COORDINATES = {"normal": _normal, "censored": _normal, "beta": _beta}
 
 
 def representative_weights(
