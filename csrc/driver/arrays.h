@@ -40,7 +40,7 @@ static inline bool make_contiguous(operand *source, arena *memory) {
     const intptr_t *shape = source->array.shape, *strides = source->array.strides;
     int ndim = (int)source->layout->ndim;
     size_t item = item_size(source->layout->type);
-    if (!strides) return true;
+    if (!strides && ndim) return true; /* A scalar has none, and may still be unaligned. */
     bool usable = ((uintptr_t)source->array.data & (item - 1)) == 0;
     intptr_t expected = (intptr_t)item;
     for (int d = ndim - 1; d >= 0; expected *= shape[d--])
