@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pytensor.tensor as pt
 from pymc.distributions.dist_math import check_icdf_parameters, check_icdf_value
-from pymc.distributions.distribution import Continuous, Discrete, Distribution
+from pymc.distributions.distribution import Continuous, Discrete, Distribution, DistributionMeta
 from pymc.distributions.shape_utils import maybe_resize
 from pymc.logprob.abstract import _icdf, _logccdf, _logcdf, _logprob
 from pytensor.compile import optdb
@@ -169,7 +169,7 @@ def distribution_of(rv_op: KernelRV, doc: str | None = None) -> type[KernelDistr
 
     kind = Discrete if 0 in rv_op.kernel.counts else Continuous
     members = {"dist": classmethod(dist), "__doc__": doc}
-    made = type(KernelDistribution)(rv_op.name, (KernelDistribution, kind), members)
+    made = DistributionMeta(rv_op.name, (KernelDistribution, kind), members)
     # Set afterwards, or PyMC would count every Op of this class as an instance of `made`.
     made.rv_op, made.rv_type = rv_op, type(rv_op)
     return made

@@ -2,6 +2,7 @@
 
 import logging
 
+import cloudpickle
 import numpy as np
 import pandas as pd
 import pymc as pm
@@ -95,6 +96,14 @@ def test_data_is_copied(model):
     assert (len(model["data"].get_value()), model.dim_lengths["row"].eval()) == (3, 3)
     pm.set_data(new, model)
     assert_same_density(fast, model)
+
+
+def test_the_copy_pickles_and_takes_new_variables(model):
+    fast = cloudpickle.loads(cloudpickle.dumps(fo.accelerate(model)))
+    assert_same_density(fast, model)
+    with fo.accelerate(model) as fast:
+        pm.Normal("more", fast["sigma"])
+    assert (len(fast.free_RVs), len(model.free_RVs)) == (5, 4)
 
 
 def test_minibatch():
