@@ -57,7 +57,7 @@ def family(
     include = [include] if isinstance(include, str) else list(include)
     if unknown := [name for name in include if name not in _PARAMETERS]:
         raise ValueError(f"The parameters are {', '.join(_PARAMETERS)}; there is no {unknown}.")
-    if np.ndim(lapse_window) or np.ndim(deadline):
+    if any(time is not None and np.ndim(time) for time in (lapse_window, deadline)):
         raise ValueError("In a Bambi family, `lapse_window` and `deadline` are single times.")
     names = [name for name in _PARAMETERS if name in _ALWAYS + include]
     return _Family(names, _Response(lapse_window, deadline))
@@ -108,7 +108,7 @@ class _Response:
         return DriftDiffusion.dist(**asdict(self), **kwargs)
 
 
-class _Family(bambi.Family):
+class _Family(bambi.Family):  # type: ignore[name-defined]
     # Whether the response is the column that `model` made from the table's trials.
     reads_tables = False
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from pymc.distributions.distribution import SymbolicRandomVariable
+from pymc.distributions.distribution import DistributionMeta, SymbolicRandomVariable
 from pymc.distributions.shape_utils import rv_size_is_none
 from pymc.logprob.abstract import _logprob
 from pymc.pytensorf import normalize_rng_param
@@ -73,7 +73,7 @@ def likelihood(model: str = "ddm", *, lapse_window: float = 20.0) -> dict[str, A
     members = {"rv_op": _TrialsRV.rv_op, "lapse_window": float(lapse_window)}
     return {
         "model": model,
-        "loglik": type(_Trials)(model, (_Trials,), members),
+        "loglik": DistributionMeta(model, (_Trials,), members),
         "loglik_kind": "analytical",
         "model_config": {
             "bounds": {name: _BOUNDS[name] for name in names},

@@ -39,7 +39,7 @@ _SAFE_SHARE = 0.4
 _LAPSE_SHARE = 0.02
 
 # From a point to the total by which it breaks the inequalities, and that total's gradient.
-_Shortfall = Callable[[np.ndarray], tuple[float, np.ndarray]]
+_Shortfall = Callable[[np.ndarray], list[np.ndarray]]
 
 
 def initvals(model: Any = None) -> dict[str, np.ndarray]:
