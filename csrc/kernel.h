@@ -37,7 +37,8 @@
 #define FO_RANK(column, set) __builtin_popcountll((set) & (COLUMN(column) - 1))
 
 #define FO_LOOP(name, reads, writes, body)                                                   \
-    static void name##_loop(void *const *columns, size_t vectors, fo_context *shared) {      \
+    static void name##_loop(void *const *restrict columns, size_t vectors,                   \
+                            fo_context *shared) {                                            \
         const fo_context context = *shared;                                                  \
         void *const *results = columns + __builtin_popcountll(reads);                        \
         for (size_t i = 0; i < vectors; i++) {                                               \
