@@ -1,6 +1,6 @@
 """Whole NGBoost fits on fastops' distributions and on NGBoost's own.
 
-python benchmarks/ngboost_fits.py [names] [--rows 2000] [--trees 60]
+python benchmarks/ngboost_fits.py [names] [--rows 2000] [--trees 100] [--seeds 2]
 """
 
 import argparse
@@ -47,16 +47,16 @@ def distribution(library: object, name: str) -> type:
     return KnownTrials
 
 
-def fit(library: object, name: str, rows: int, trees: int, seed: int) -> tuple[float, float]:
-    """The CPU seconds of a fit, and its mean score on as many new rows."""
+def fit(library: object, name: str, rows: int, trees: int, seed: int) -> list[float]:
+    """The CPU seconds of a fit, and its mean score on new rows: at the end, and at its best."""
     rng = np.random.default_rng(seed)
-    x = rng.normal(size=(2 * rows, 5))
+    x = rng.normal(size=(3 * rows, 5))
     y = outcomes(name, x, rng)
     kind = ngboost.NGBClassifier if name == "BetaBernoulli" else ngboost.NGBRegressor
     model = kind(
         distribution(library, name),
         n_estimators=trees,
-        learning_rate=0.05,
+        learning_rate=0.02,
         verbose=False,
         random_state=seed,
     )
@@ -64,24 +64,28 @@ def fit(library: object, name: str, rows: int, trees: int, seed: int) -> tuple[f
     start = time.process_time()
     model.fit(x[:rows], y[:rows])
     seconds = time.process_time() - start
-    return seconds, model.Manifold(model.pred_param(x[rows:]).T).score(y[rows:]).mean()
+    stages = model.staged_pred_dist(x[rows:])
+    scores = [model.Manifold(stage._params).score(y[rows:]).mean() for stage in stages[::-4]]
+    return [seconds, scores[0], min(scores)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("names", nargs="*", default=list(TARGETS))
     parser.add_argument("--rows", type=int, default=2000)
-    parser.add_argument("--trees", type=int, default=60)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--trees", type=int, default=100)
+    parser.add_argument("--seeds", type=int, default=2, help="data sets to average over")
     args = parser.parse_args()
     for name in args.names:
-        (ours, our_score), (theirs, their_score) = (
-            fit(library, name, args.rows, args.trees, args.seed)
+        ours, theirs = (
+            np.mean([fit(library, name, args.rows, args.trees, i) for i in range(args.seeds)], 0)
             for library in (fo.ngboost, ngboost.distns)
         )
         print(
-            f"{name:17} ours {ours:6.2f} s  NGBoost's {theirs:6.2f} s  {theirs / ours:5.1f}x  "
-            f"target {TARGETS[name]}x  held-out score {our_score:.4f} against {their_score:.4f}",
+            f"{name:17} ours {ours[0]:5.2f} s  NGBoost's {theirs[0]:5.2f} s  "
+            f"{theirs[0] / ours[0]:4.1f}x  target {TARGETS[name]}x  "
+            f"held-out score {ours[1]:.4f} against {theirs[1]:.4f}, "
+            f"at best {ours[2]:.4f} against {theirs[2]:.4f}",
             flush=True,
         )
 

@@ -2,7 +2,7 @@
 
     python examples/formula_truncated_normal.py
 
-Evaluated as written, the formula divides 0 by 0 once the mean is 9 SDs outside the bounds.
+Evaluated as written, the formula has no digit left once the mean is 9 SDs outside the bounds.
 """
 
 import argparse
@@ -36,9 +36,7 @@ def main() -> None:
     )
 
     as_written = sp.lambdify([x, mu, sigma, lower, upper], LOGP)
-    print(
-        f"logp at 0.1, on [0, 3] with sigma 1\n{'mu':>6}{'as written':>12}{'fastops':>12}{'SciPy':>12}"
-    )
+    print("logp at 0.1, on [0, 3] with sigma 1\n    mu  as written     fastops       SciPy")
     for mean in (1.0, -8.0, -20.0, -100.0):
         with np.errstate(all="ignore"):
             naive = as_written(0.1, mean, 1.0, 0.0, 3.0)

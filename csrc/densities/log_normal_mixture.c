@@ -89,7 +89,7 @@ DENSITY(density, (COLUMNS(MU1, MU2, TERM_1, TERM_2, TERM_3, TERM_4, TERM_5, TERM
         TERM_22, TERM_23, TERM_24, TERM_25)), COLUMNS(VALUE, MU1, SIGMA1, MU2, SIGMA2, WEIGHT)) {
     mask t1 = (x[TERM_18] < x[TERM_20]);
     vec t2 = -x[TERM_1] + (x[TERM_25] + x[TERM_21]);
-    vec t3 = unless_finite(x[MU1]) + x[TERM_5] + unless_finite(x[MU2]);
+    vec t3 = x[TERM_5] + x[TERM_7] + x[TERM_10] + unless_finite(x[MU1]);
     mask t4 = ~t1;
     mask t5 = (x[TERM_22] == 0.0);
     mask t6 = ~t5;
@@ -123,7 +123,7 @@ DENSITY(density, (COLUMNS(MU1, MU2, TERM_1, TERM_2, TERM_3, TERM_4, TERM_5, TERM
     x[D(MU2)] = where(t8, t14, 0.0);
     x[D(SIGMA2)] = -(x[TERM_6] * (x[TERM_6] * t27));
     x[D(WEIGHT)] = t28 + t29;
-    return (t3 + x[TERM_7] + x[TERM_10] == 0.0);
+    return (t3 + unless_finite(x[MU2]) == 0.0);
 }
 
 DRAW(draw, COLUMNS(MU1, SIGMA1, MU2, SIGMA2, WEIGHT)) {

@@ -31,7 +31,7 @@ DENSITY(density, COLUMNS(MU, TERM_1, TERM_2, TERM_3, TERM_4, TERM_5, TERM_6, TER
     vec t1 = -x[MU] + x[TERM_2];
     vec t2 = t1 * x[TERM_7];
     vec t3 = x[TERM_6] + x[TERM_1] - 0.5 * vsquare(t2);
-    mask t4 = (unless_finite(x[MU]) + x[TERM_8] == 0.0);
+    mask t4 = (x[TERM_8] + unless_finite(x[MU]) == 0.0);
     vec t5 = t2 * x[TERM_7];
     vec t6 = -t5;
     vec t7 = x[TERM_4] * (t6 - 1.0) + x[TERM_5] * (t6 + 1.0);

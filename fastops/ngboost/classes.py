@@ -17,6 +17,8 @@ from fastops.symbolic.graph import Node
 from fastops.symbolic.operations import evaluate
 from fastops.symbolic.quadrature import NotConverged
 
+# The metric is singular if two parameters do one job.
+RIDGE = 1e-8
 # What an impossible row adds to the loss of a fit. Were that infinite, no step could lower it.
 WORST_SCORE = 1e8
 
@@ -39,8 +41,8 @@ class KernelScore(metaclass=Made):
     """The log score. It reads each parameter from the attribute of its symbol's name."""
 
     family: ClassVar[Family]
-    # Added to the metric's diagonal, which is singular if two parameters do one job.
-    ridge = 1e-8
+    # Added to the metric's diagonal for the natural gradient, to hold a parameter back.
+    damping: Any = 0.0
 
     def score(self, Y: Any) -> np.ndarray:
         return self.family.score(Y, self.family.values_of(self))
@@ -72,9 +74,8 @@ class KernelScore(metaclass=Made):
         metric, each = np.array(self.metric()), np.arange(gradient.shape[1])
         # A parameter that is not a log has units, so only its own entry says what is small.
         diagonal = metric[:, each, each]
-        metric[:, each, each] += self.ridge * diagonal + 1e-8 * (
-            self.family.is_log | (diagonal == 0)
-        )
+        ridge = RIDGE * (diagonal + (self.family.is_log | (diagonal == 0)))
+        metric[:, each, each] += ridge + self.damping
         return np.linalg.solve(metric, gradient[..., None])[..., 0]
 
 

@@ -57,8 +57,9 @@ def _beta_binomial_est_n() -> type:
         fit_fn=_fit_with_unknown_trials,
         name="BetaBinomialEstN",
     )
-    # n and beta nearly stand for each other, and an undamped step is noise along that direction.
-    made.scores[0].ridge = 1e-2
+    # The shapes can do nearly all that n can. Undamped, n would wander down to the counts at
+    # hand and rule out new ones.
+    made.scores[0].damping = np.array([0, 0, 1.0])
     return _summed(made)
 
 

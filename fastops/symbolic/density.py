@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial, reduce
 from typing import NamedTuple
 
 import sympy as sp
@@ -67,15 +68,18 @@ def density_of(formula: Formula) -> Density:
     value, *params = zip(inputs, intervals.values(), strict=True)
     off_support = where(compare("equal", inputs[0], inputs[0]), 1, math.nan)
     outside = where(every([_within(*value), inside]), 0, off_support)
-    faults = graph.total(_fault(x, interval, x.data in links) for x, interval in params)
-    valid = every([compare("equal", faults, 0), valid]) if params else valid
+    if params:
+        # A parameter without bounds is the likeliest to vary by row, so it is added last.
+        params.sort(key=lambda pair: pair[1] == Interval())
+        faults = [_fault(x, interval, x.data in links) for x, interval in params]
+        valid = every([compare("equal", reduce(partial(Node, "add"), faults), 0), valid])
     free = [
         x for symbol, x in lowering.symbols.items() if symbol not in formula.fixed | formula.whole
     ]
     for node in nodes:
         if node.operation in _LAST_DERIVATIVES and any(node.inputs & x.inputs for x in free):
             raise UnsupportedFormula(f"{_LAST_DERIVATIVES[node.operation]} has no derivative here.")
-    partials = {x.data: partial for x, partial in zip(free, gradient(logp, free), strict=True)}
+    partials = {x.data: slope for x, slope in zip(free, gradient(logp, free), strict=True)}
     return Density(inputs, logp, outside, valid, partials, links)
 
 

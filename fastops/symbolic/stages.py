@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from fastops import _core
 from fastops.symbolic.graph import Node, in_order
-from fastops.symbolic.operations import CHEAP, DIVISION, OPERATIONS, TRANSCENDENTAL
+from fastops.symbolic.operations import CHEAP, OPERATIONS, TRANSCENDENTAL
+
+WORTH_A_STAGE = 3 * CHEAP
 
 
 class Stage(NamedTuple):
@@ -25,7 +27,7 @@ def split(roots: Sequence[Node], input_count: int, parameters: int) -> list[Stag
         least = TRANSCENDENTAL if node.inputs & 1 and node.inputs & parameters else CHEAP
         costs[node.inputs] += _cost(node) if _cost(node) >= least else 0
     everything = reduce(int.__or__, costs)
-    own = [inputs for inputs, cost in costs.most_common() if inputs and cost >= DIVISION]
+    own = [inputs for inputs, cost in costs.most_common() if inputs and cost >= WORTH_A_STAGE]
     if everything & 1 and everything & parameters and everything in own:
         own.remove(everything)
 

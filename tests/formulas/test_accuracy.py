@@ -7,11 +7,13 @@ the NaNs of the other branches stay out of its gradient.
 from functools import cache
 
 import mpmath as mp
+import numpy as np
 import pytest
 import sympy as sp
 from sympy import erf, erfc, exp, gamma, log, pi, sqrt
 
 import fastops as fo
+from tests.test_densities import SWEEP_ROWS
 
 x, a, b, c, branch = sp.symbols("x a b c branch", real=True)
 s, t = sp.symbols("s t", positive=True)
@@ -138,3 +140,17 @@ def test_value_and_partials(group, i):
                 scale = row[symbol.name] if symbol.is_positive else 1
                 slope = float((moved - right) / step * scale)
                 assert got * scale == pytest.approx(slope, rel=1e-9, abs=1e-9), (change, symbol)
+
+
+def test_the_errors_that_the_headers_state():
+    functions = [sp.sin(x), sp.cos(x), sp.atan(x), sp.tanh(x), sp.asinh(x)]
+    functions += [sp.besseli(order, x) * exp(-abs(x)) for order in (0, 1)]
+    pieces = [(function, sp.Eq(branch, i)) for i, function in enumerate(functions)]
+    ours = fo.from_sympy(sp.Piecewise(*pieces), x, [branch], fixed=[branch]).stats
+    rng = np.random.default_rng(0)
+    points = rng.choice([-1, 1], SWEEP_ROWS) * 10 ** (rng.uniform(-1, 1, SWEEP_ROWS) ** 3 * 7)
+    for i, function in enumerate(functions):
+        with mp.workdps(40):
+            reference = sp.lambdify(x, function, "mpmath")
+            right = np.array([float(reference(mp.mpf(point))) for point in points])
+        np.testing.assert_allclose(ours.logpdf(points, i), right, rtol=2e-15, err_msg=str(function))
