@@ -93,13 +93,13 @@ class KernelDistn(Distn, metaclass=Made):
         if unknown := extras.keys() - self.defaults.keys():
             raise TypeError(f"{type(self).__name__} has no extra parameter `{min(unknown)}`.")
         fitted = zip(self.family.names, self.family.natural(params), strict=False)
-        vars(self).update(dict(fitted) | self.defaults | extras)
+        self.__dict__.update(dict(fitted) | self.defaults | extras)
 
     @classmethod
     def given(cls, **extras: Any) -> type:
         """A subclass with other defaults for the extra parameters: `BetaBinomial.given(n=20)`."""
         KernelDistn.__init__(object.__new__(cls), np.zeros(cls.n_params), **extras)
-        return type(cls)(cls.__name__, (cls,), {"defaults": cls.defaults | extras})
+        return Made(cls.__name__, (cls,), {"defaults": cls.defaults | extras})
 
     @classmethod
     def fit(cls, Y: Any, **extras: Any) -> np.ndarray:
@@ -109,7 +109,7 @@ class KernelDistn(Distn, metaclass=Made):
             raise ValueError("Y is empty, or has values that are missing or infinite.")
         # From an instance, since a subclass may set them in its __init__.
         blank = cls(np.zeros((cls.n_params, 1)))
-        vars(blank).update(extras)
+        blank.__dict__.update(extras)
         fixed = cls.family.values_of(blank)[cls.n_params :]
         if cls.fit_fn:
             start = np.asarray(cls.fit_fn(Y, **extras), float)

@@ -93,7 +93,7 @@ def _fit_with_unknown_trials(Y: Any) -> np.ndarray:
     return np.log([*np.array([share, 1 - share]) * (1 / correlation - 1), trials])
 
 
-def _logit_normal_mean(self: Any) -> np.ndarray:
+def _logit_normal_mean(self: Any) -> Any:
     """By the trapezoidal rule, on a step that resolves the logistic function of the widest row."""
     z = np.linspace(-9, 9, int(np.clip(30 * np.max(self.sigma), 37, 5001)))
     weights = special.softmax(-(z**2) / 2)

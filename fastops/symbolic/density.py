@@ -60,7 +60,7 @@ def density_of(formula: Formula) -> Density:
         for symbol in formula.free
         if (link := _link_for(x := lowering.symbols[symbol], intervals[symbol], nodes))
     }
-    replacements = {}
+    replacements: dict[Node, Node] = {}
     for i, link in links.items():
         replacements |= _linked_forms(inputs[i], link)
     logp, inside, valid = graph.replace(roots, replacements)

@@ -31,7 +31,8 @@ class FormulaRV(KernelRV):
 
     def __init__(self, compiled: "CompiledFormula", **props: Any) -> None:
         self.compiled = compiled
-        super().__init__(**{"kernel": compiled.kernel, "name": compiled.name} | props)
+        props.setdefault("name", compiled.name)
+        super().__init__(props.pop("kernel", compiled.kernel), **props)
 
     def rng_fn(self, rng: np.random.Generator, *args: Any) -> np.ndarray:
         *params, size = args

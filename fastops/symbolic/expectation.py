@@ -69,7 +69,7 @@ def _derive(formula: Formula, routes: tuple[str, ...]) -> tuple[str, list[sp.Exp
         hessian, [_by_statistic(score, y) for score in scores], formula, twins, logp
     )
     originals = {twin: x for x, twin in twins.items()}
-    return entries and (route, [entry.xreplace(originals) for entry in entries])
+    return (route, [entry.xreplace(originals) for entry in entries]) if entries else None
 
 
 def _few_values(formula: Formula) -> list[int] | None:

@@ -209,7 +209,7 @@ def _is_variable(x: Any) -> bool:
 
 
 def _distribution_of(variable: sp.Basic) -> Any:
-    distribution = getattr(variable.pspace, "distribution", None)
+    distribution: Any = getattr(variable.pspace, "distribution", None)
     if not isinstance(getattr(distribution, "set", None), sp.Set | set) or isinstance(
         distribution.set, sp.ProductSet
     ):

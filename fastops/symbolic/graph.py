@@ -24,6 +24,8 @@ class Node:
     """
 
     __slots__ = ("arguments", "data", "high", "inputs", "key", "low", "operation")
+    low: float
+    high: float
 
     def __init__(
         self, operation: str, *arguments: Node, data: Any = None, within: Range | None = None
