@@ -51,13 +51,15 @@ def scipy_arguments(mu, sigma, lower, upper):
     return (lower - mu) / sigma, (upper - mu) / sigma, mu, sigma
 
 
+def scipy_draws(rng, size, **inputs):
+    return stats.truncnorm.rvs(*scipy_arguments(**inputs), size=size, random_state=rng)
+
+
 WORKLOAD = Workload(
     data=lambda rng, n: {"value": rng.uniform(0, 3, n), "lower": 0.0, "upper": 3.0},
     parameters=lambda d: {"mu": d.main("mu", 1), "sigma": d.other("sigma", 0, "log")},
     density=Peer("SciPy", lambda value, **x: stats.truncnorm.logpdf(value, *scipy_arguments(**x))),
-    draws=Peer(
-        "SciPy", lambda rng, size, **x: stats.truncnorm.rvs(*scipy_arguments(**x), size, rng)
-    ),
+    draws=Peer("SciPy", scipy_draws),
 )
 
 RECORD = Record(
