@@ -14,7 +14,7 @@ import fastops as fo
 from fastops.ops.density import Density
 from fastops.ops.fusion import Fused
 from tests.accuracy import error
-from tests.graphs import FUSED, UNFUSED, compile_graph, nodes
+from tests.graphs import FUSED, compile_graph, nodes
 from tests.records import all_records
 
 RECORDS = all_records()

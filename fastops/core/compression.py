@@ -46,7 +46,7 @@ def compress_rows(
     if not weighted:
         if not indexes:
             return ndim, outputs
-        kept = np.argsort(columns[indexes[0]], kind="stable")
+        kept = np.lexsort([columns[index] for index in dict.fromkeys(indexes)][::-1])
 
     chosen = {array: Input(columns[array][kept], array.dtype, (0,)) for array in arrays}
     outputs = program.substitute(outputs, {}, chosen)
