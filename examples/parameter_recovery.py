@@ -52,7 +52,13 @@ def recover(study: Study, seed: int, trials: int) -> pd.DataFrame:
     truth = {name: rng.uniform(*ends) for name, ends in study.ranges.items()}
     times = study.stats.rvs(**truth, size=trials, random_state=rng)
     with pm.Model():
-        unknowns = {name: pm.Uniform(name, *ends) for name, ends in study.ranges.items()}
+        ranges = dict(study.ranges)
+        if "non_decision" in ranges:
+            # The data rules out times above the fastest response. Leaving them out of the prior
+            # keeps the posterior as it is, and lets NUTS start anywhere.
+            low, high = ranges["non_decision"]
+            ranges["non_decision"] = low, pm.Data("limit", min(high, np.abs(times).min()))
+        unknowns = {name: pm.Uniform(name, *ends) for name, ends in ranges.items()}
         # With the data in `pm.Data`, later fits find the compiled model in the cache.
         study.distribution("time", **unknowns, observed=pm.Data("times", times))
         # The cluster is the parallelism, so a fit takes one core.

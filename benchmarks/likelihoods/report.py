@@ -101,7 +101,7 @@ def save_chart(found: list[Comparison], caption: str, path: Path) -> None:
         bars = {place: ratio for place, ratio in bars.items() if ratio}
         widths = [ratio - 1 for ratio in bars.values()]
         drawn = axes.barh(list(bars), widths, 0.25, left=1, color=colour)
-        drawn.set_label(LAYOUT_TITLES[layout])
+        drawn.set_label(LAYOUT_TITLES[layout] if bars else None)
         axes.bar_label(drawn, [f"{figure(x)}x" for x in bars.values()], padding=3, fontsize=8)
     axes.set_xscale("log")
     axes.set_xlim(min(1, *ratios.values()), 1.6 * max(ratios.values()))
