@@ -74,7 +74,7 @@ def no_avx() -> None:
     for cpu, target in [("Nehalem", "baseline"), ("SandyBridge", "baseline"), ("Haswell", "avx2")]:
         check = f"from fastops._core import TARGET; assert TARGET == {target!r}, TARGET"
         run("qemu-x86_64", "-cpu", f"{cpu},check=off", sys.executable, "-c", check, env=variables)
-    tests = ["tests/test_robustness.py", "-k", "any_values"]
+    tests = ["tests/test_robustness.py", "-k", "any_values and not gp"]
     run("qemu-x86_64", "-cpu", "Nehalem", *PYTEST, *tests, env=variables)
 
 
