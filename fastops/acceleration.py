@@ -21,10 +21,10 @@ from pytensor.graph.basic import Apply, Variable
 from pytensor.graph.fg import FunctionGraph
 from pytensor.graph.traversal import ancestors
 
-from fastops.distributions.observed import constant_value
 from fastops.distributions.stock import equivalent
 from fastops.gp.ops import CovarianceOp
 from fastops.gp.rewrite import swap_cholesky_products
+from fastops.ops.constants import constant_value
 
 # A child of PyMC's logger, so it is shown and silenced with PyMC's own messages.
 _log = logging.getLogger("pymc.fastops")

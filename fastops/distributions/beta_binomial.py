@@ -11,7 +11,8 @@ from pytensor.tensor.random import basic
 
 from fastops.core.kernel import built_in
 from fastops.distributions.base import KernelDistribution, KernelRV
-from fastops.distributions.observed import Fault, constant_value
+from fastops.distributions.observed import Fault
+from fastops.ops.constants import constant_value
 
 
 class BetaBinomialRV(KernelRV, basic.BetaBinomialRV):

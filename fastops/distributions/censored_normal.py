@@ -1,30 +1,19 @@
 """The censored normal distribution, of Tobit models."""
 
-from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
 import pytensor.tensor as pt
 from pymc.distributions.distribution import Continuous
 from pymc.distributions.shape_utils import rv_size_is_none
 from pytensor.tensor import TensorVariable
 
 from fastops.core.kernel import built_in
-from fastops.distributions.base import KernelDistribution, KernelRV
-from fastops.distributions.bounds import out_of_bounds, snapped
-from fastops.distributions.observed import Fault
+from fastops.distributions.base import KernelDistribution
+from fastops.distributions.bounds import BoundedRV
 
 
-class CensoredNormalRV(KernelRV):
+class CensoredNormalRV(BoundedRV):
     kernel = built_in("censored_normal")
-
-    def logp(self, value: TensorVariable, *params: TensorVariable) -> TensorVariable:
-        _, _, lower, upper = params
-        return super().logp(snapped(value, lower, upper), *params)
-
-    def faults(self, value: np.ndarray, **known: np.ndarray) -> Iterator[Fault]:
-        yield from super().faults(value, **known)
-        yield from out_of_bounds(value, known["lower"], known["upper"])
 
 
 class CensoredNormal(KernelDistribution, Continuous):
@@ -68,6 +57,8 @@ class CensoredNormal(KernelDistribution, Continuous):
         return super().dist(cls.rv_op.kernel.bind(0.0, mu, sigma, lower, upper)[1:], **kwargs)
 
     def support_point(rv: Any, size: Any, mu: Any, sigma: Any, lower: Any, upper: Any) -> Any:
+        # PyMC 5 stores a small whole number in one byte, where a sum would overflow.
+        lower, upper = lower.astype(rv.dtype), upper.astype(rv.dtype)
         # As for `pymc.Censored`: inside the bounds, away from their point masses.
         inside = pt.switch(
             pt.isinf(lower),

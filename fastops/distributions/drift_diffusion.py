@@ -18,7 +18,8 @@ from fastops.core.kernel import Kernel
 from fastops.distributions.base import KernelDistribution, KernelRV, distribution_of
 from fastops.distributions.diffusion_checks import check_held_trials, start_warnings, too_fast
 from fastops.distributions.forward_only import ForwardOnly
-from fastops.distributions.observed import Fault, constant_value
+from fastops.distributions.observed import Fault
+from fastops.ops.constants import constant_value
 from fastops.trials import read_observed
 
 

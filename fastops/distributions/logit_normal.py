@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from pymc.distributions.continuous import UnitContinuous, get_tau_sigma
+from pymc.distributions.continuous import get_tau_sigma
+from pymc.distributions.distribution import Continuous
 from pymc.distributions.shape_utils import rv_size_is_none
 from pymc.logprob.basic import logccdf
 from pytensor.tensor import TensorVariable
@@ -32,7 +33,7 @@ class LogitNormalRV(KernelRV):
         yield Fault((value <= 0) | (value >= 1), "is not strictly between 0 and 1")
 
 
-class LogitNormal(KernelDistribution, UnitContinuous):
+class LogitNormal(KernelDistribution, Continuous):
     r"""The logistic function of a normal variable: a drop-in for `pymc.LogitNormal`.
 
     .. math::
@@ -41,6 +42,7 @@ class LogitNormal(KernelDistribution, UnitContinuous):
                \phi\left(\frac{\operatorname{logit}(x) - \mu}{\sigma}\right)
 
     The support is :math:`0 < x < 1`. Observed data outside it is refused.
+    As in PyMC, a free variable has no default transform.
 
     Parameters
     ----------

@@ -1,6 +1,8 @@
 """Draws under Numba. PyTensor would call a sampler once a row; the driver takes all at once."""
 
 import hashlib
+import inspect
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -102,5 +104,8 @@ def _funcify(op: Draws, node: Apply, **_: Any) -> tuple[Callable, str]:
             raise ValueError(invalid)
         return rng, np.asarray(draws, dtype)
 
-    key = f"{VERSION_KEY}{words.tolist()}{inplace}{dtype}{invalid}"
+    # Numba generates its code from this module and the bridge, and from the constants above.
+    source = inspect.getsource(sys.modules[__name__]) + inspect.getsource(numba_bridge)
+    statuses = (no_memory, _INTERRUPTED)
+    key = repr((VERSION_KEY, source, words.tolist(), inplace, dtype.name, invalid, statuses))
     return fastops_draws, hashlib.sha256(key.encode()).hexdigest()

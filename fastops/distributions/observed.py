@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from pymc.data import MinibatchOp
 from pytensor.compile import SharedVariable
-from pytensor.compile.mode import Mode
-from pytensor.graph.basic import Constant, Variable
-from pytensor.graph.traversal import graph_inputs
+from pytensor.graph.basic import Variable
 from pytensor.tensor import TensorVariable
 
 from fastops.core.arrays import as_numbers
 from fastops.core.rows import name_rows
+from fastops.ops.constants import constant_value
 
 
 class Fault(NamedTuple):
@@ -22,15 +21,6 @@ class Fault(NamedTuple):
     cause: str
 
 
-def constant_value(variable: Variable) -> np.ndarray | None:
-    """The value of a variable that depends on constants alone."""
-    if isinstance(variable, Constant):
-        return variable.data
-    if all(isinstance(root, Constant) for root in graph_inputs([variable])):
-        return variable.eval(mode=Mode(linker="py", optimizer=None))
-    return None
-
-
 def checked_observations(name: str, rv: TensorVariable, observed: Any) -> Any:
     """What to hand PyMC as `observed`, unless no parameter of `rv` could produce it."""
     op = rv.owner.op
@@ -38,7 +28,12 @@ def checked_observations(name: str, rv: TensorVariable, observed: Any) -> Any:
         _check_variable(name, rv, observed)
         return observed
     values = _as_floats(observed)
-    _refuse_faults(name, op, values, _known_parameters(name, rv, values.shape))
+    known = _known_parameters(name, rv, values.shape)
+    _refuse_faults(name, op, values, known)
+    if rv.dtype == "float32":
+        with np.errstate(over="ignore"):
+            rounded = values.astype(np.float32).astype(np.float64)
+        _refuse_faults(name, op, rounded, known, " It was rounded to float32, the variable's type.")
     missing = np.isnan(values)
     if rv.dtype.startswith("int"):
         # PyMC narrows signed integers to 32 or 16 bits on the way, and leaves unsigned ones.
@@ -60,6 +55,9 @@ def _check_variable(name: str, rv: TensorVariable, observed: Variable) -> None:
             warnings.warn(f"{_describe(name, values, fault)} PyMC cuts it to one.", stacklevel=4)
     elif (data := constant_value(observed)) is not None:
         values = _as_floats(data)
+        if np.isnan(values).any():
+            fault = Fault(np.isnan(values), "is missing")
+            raise ValueError(f"{_describe(name, values, fault)} PyMC imputes arrays, not tensors.")
         known = _known_parameters(name, rv, () if batched else values.shape)
         if batched:
             known = {key: v if v.size == 1 else np.array(np.nan) for key, v in known.items()}
@@ -89,12 +87,14 @@ def _known_parameters(name: str, rv: TensorVariable, shape: tuple) -> dict[str, 
     return known
 
 
-def _refuse_faults(name: str, op: Any, values: np.ndarray, known: dict[str, np.ndarray]) -> None:
+def _refuse_faults(
+    name: str, op: Any, values: np.ndarray, known: dict[str, np.ndarray], note: str = ""
+) -> None:
     for rows, cause in op.faults(values, **known):
         fault = Fault(rows & ~np.isnan(values), cause)
         if fault.rows.any():
             raise ValueError(
-                f"{_describe(name, values, fault)} No {op._print_name[0]} can produce that."
+                f"{_describe(name, values, fault)} No {op._print_name[0]} can produce that.{note}"
             )
 
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 
+import pytensor.tensor as pt
 from pymc.distributions.censored import CensoredRV
 from pymc.distributions.continuous import TruncatedNormalRV as StockTruncatedNormalRV
 from pymc.distributions.custom import CustomSymbolicDistRV
 from pymc.distributions.distribution import DiracDeltaRV
 from pymc.distributions.mixture import MixtureRV
+from pymc.distributions.shape_utils import rv_size_is_none
 from pytensor.graph.basic import Apply, Variable
 from pytensor.scalar import Sigmoid, Sub
 from pytensor.tensor.basic import Join, MakeVector
@@ -17,9 +19,9 @@ from fastops.distributions.beta import BetaRV
 from fastops.distributions.beta_binomial import BetaBinomialRV
 from fastops.distributions.censored_normal import CensoredNormalRV
 from fastops.distributions.logit_normal import LogitNormalRV
-from fastops.distributions.observed import constant_value
 from fastops.distributions.truncated_normal import TruncatedNormalRV
 from fastops.distributions.zero_inflated_poisson import ZeroInflatedPoissonRV
+from fastops.ops.constants import constant_value
 
 # Types are matched exactly throughout: a subclass may have a density of its own.
 _SAME_INPUTS = {
@@ -33,8 +35,22 @@ def equivalent(rv: Variable) -> Variable | None:
     """A variable with the same distribution as `rv` and a kernel behind it, if there is one."""
     for recognise in _RECOGNISERS:
         if (node := recognise(rv.owner)) is not None:
-            return node.default_output()
+            return _with_lengths_of(rv, node)
     return None
+
+
+def _with_lengths_of(rv: Variable, node: Apply) -> Variable:
+    """The node's variable, with every length that the type of `rv` knows.
+
+    A stock wrapper learns lengths from its bounds or weights, and our Op only from its size.
+    """
+    ours = node.default_output()
+    if rv.type.is_super(ours.type):
+        return ours
+    rng, size, *params = node.inputs
+    lengths = pt.broadcast_shape(*params) if rv_size_is_none(size) else tuple(size)
+    size = [x if n is None else n for n, x in zip(rv.type.shape, lengths, strict=True)]
+    return node.op.make_node(rng, size, *params).default_output()
 
 
 def _same_inputs(node: Apply) -> Apply | None:
@@ -68,7 +84,8 @@ def _zero_inflated_poisson(node: Apply) -> Apply | None:
         if _made_by(counts, basic.PoissonRV) and _made_by(zeros, DiracDeltaRV):
             rng, size, mu = counts.owner.inputs
             if _is_everywhere(zeros.owner.inputs[-1], 0) and counts.ndim >= psi.ndim:
-                return ZeroInflatedPoissonRV().make_node(rng, size, psi, mu)
+                op = ZeroInflatedPoissonRV(dtype=node.default_output().dtype)
+                return op.make_node(rng, size, psi, mu)
     return None
 
 

@@ -1,28 +1,15 @@
 """The truncated normal distribution."""
 
-from collections.abc import Iterator
-
-import numpy as np
 import pymc as pm
 from pymc.distributions import continuous
-from pytensor.tensor import TensorVariable
 
 from fastops.core.kernel import built_in
-from fastops.distributions.base import KernelDistribution, KernelRV
-from fastops.distributions.bounds import out_of_bounds, snapped
-from fastops.distributions.observed import Fault
+from fastops.distributions.base import KernelDistribution
+from fastops.distributions.bounds import BoundedRV
 
 
-class TruncatedNormalRV(KernelRV, continuous.TruncatedNormalRV):
+class TruncatedNormalRV(BoundedRV, continuous.TruncatedNormalRV):
     kernel = built_in("truncated_normal")
-
-    def logp(self, value: TensorVariable, *params: TensorVariable) -> TensorVariable:
-        _, _, lower, upper = params
-        return super().logp(snapped(value, lower, upper), *params)
-
-    def faults(self, value: np.ndarray, **known: np.ndarray) -> Iterator[Fault]:
-        yield from super().faults(value, **known)
-        yield from out_of_bounds(value, known["lower"], known["upper"])
 
 
 class TruncatedNormal(KernelDistribution, pm.TruncatedNormal):

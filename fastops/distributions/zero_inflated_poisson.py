@@ -1,7 +1,9 @@
 """The zero-inflated Poisson distribution."""
 
+from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pytensor.tensor as pt
 from pymc.distributions.distribution import Discrete
 from pymc.distributions.shape_utils import rv_size_is_none
@@ -9,10 +11,16 @@ from pytensor.tensor import TensorVariable
 
 from fastops.core.kernel import built_in
 from fastops.distributions.base import KernelDistribution, KernelRV
+from fastops.distributions.observed import Fault
 
 
 class ZeroInflatedPoissonRV(KernelRV):
     kernel = built_in("zero_inflated_poisson")
+
+    def faults(self, value: np.ndarray, **known: np.ndarray) -> Iterator[Fault]:
+        yield from super().faults(value, **known)
+        for name in ("psi", "mu"):
+            yield Fault((value > 0) & (known[name] == 0), f"is positive, while `{name}` is 0,")
 
 
 class ZeroInflatedPoisson(KernelDistribution, Discrete):

@@ -8,9 +8,13 @@ from typing import Any
 from fastops.core import diffusion
 from fastops.core.kernel import built_in, likelihood_names
 from fastops.ops import numba_bridge, rewrites  # noqa: F401  (they register themselves)
+from fastops.ops.bounds import BoundedLogp
 from fastops.ops.density import logp_function, row_logp
 
 __all__ = [f"{name}_logp" for name in likelihood_names()]
+
+censored_normal_logp = BoundedLogp(built_in("censored_normal"))
+truncated_normal_logp = BoundedLogp(built_in("truncated_normal"))
 
 
 def drift_diffusion_logp(*args: Any, **kwargs: Any) -> Any:

@@ -48,17 +48,12 @@ def log_normal_mixture(mu1, sigma1, mu2, sigma2, weight):
     return (pt.stack([weight, 1 - weight], axis=-1), components), {}
 
 
-def logit_normal(mu, sigma):
-    return (mu, sigma), {}
-
-
 COMPOSED = {
     "censored_normal": Composed(pm.Censored, censored_normal),
-    # PyMC gives these no transform, the mixture only where it is imputed.
+    # PyMC gives the mixture no transform where it is imputed.
     "log_normal_mixture": Composed(
         pm.Mixture, log_normal_mixture, default_transform=transforms.log
     ),
-    "logit_normal": Composed(pm.LogitNormal, logit_normal, default_transform=transforms.logodds),
 }
 
 

@@ -136,6 +136,18 @@ def test_free_variables_of_any_shape(name, shape):
     assert_same_density(fast, model)
 
 
+@pytest.mark.filterwarnings("ignore::pymc.exceptions.ImputationWarning")
+@pytest.mark.parametrize("observed", [None, [0, 2, 1], [0, np.nan, 1]])
+def test_lengths_that_only_bounds_or_weights_fix(observed):
+    with pm.Model(coords={"row": range(3)}) as model:
+        mu, rows = pm.Exponential("mu", 1), {"dims": "row", "observed": observed}
+        pm.Censored("a", pm.Normal.dist(mu), np.zeros(3), None, **rows)
+        pm.ZeroInflatedPoisson("b", np.full(3, 0.4), mu, **rows)
+    fast = fo.accelerate(model)
+    assert {rv.owner.op.name for rv in fast.basic_RVs[1:]} == set(fast.accelerated.values())
+    assert_same_density(fast, model)
+
+
 def test_hand_written_zero_inflation():
     with pm.Model() as model:
         zeros = pm.Uniform("zeros")

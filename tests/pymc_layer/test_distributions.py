@@ -1,5 +1,6 @@
 """Every distribution by itself: PyMC's own checks, gradients, CDFs and draws."""
 
+import inspect
 import warnings
 
 import numpy as np
@@ -11,9 +12,11 @@ from pymc import testing
 from pymc.logprob.utils import ParameterValueError
 from pymc.testing import Domain, Nat, NatSmall, R, Rplus, Rplusbig, Unit
 from pytensor.gradient import verify_grad
+from pytensor.link.numba.dispatch.basic import numba_funcify_and_cache_key
 from scipy import special, stats
 
 import fastops as fo
+from fastops.distributions import numba_draws
 from tests.pymc_layer.cases import QUICK, all_cases
 from tests.test_densities import mass_up_to
 
@@ -163,6 +166,13 @@ def test_numba_draws_refuse_invalid_parameters():
     assert draw(1.0) == draw(1.0) > 0
     with pytest.raises(ValueError, match="Invalid parameters"):
         draw(-1.0)
+
+
+def test_the_cache_key_of_numba_draws_follows_their_source(monkeypatch):
+    node = numba_draws.in_one_call(fo.Beta.dist(2, 3, size=2).owner)[0].owner
+    keys = [numba_funcify_and_cache_key(node.op, node=node)[1] for _ in range(2)]
+    monkeypatch.setattr(inspect, "getsource", lambda module: "edited")
+    assert keys[0] == keys[1] != numba_funcify_and_cache_key(node.op, node=node)[1]
 
 
 @pytest.mark.filterwarnings("ignore:The RandomType SharedVariables")

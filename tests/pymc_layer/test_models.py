@@ -59,8 +59,13 @@ def test_free_variable_starts_as_in_stock(case):
     case.need_stock()
     got, right = (build(cases.free, case, d).initial_point() for d in (case.ours, case.twin))
     assert got.keys() == right.keys()
-    if case.record.name != "logit_normal":  # Ours starts at the median.
-        np.testing.assert_allclose(np.hstack([*got.values()]), np.hstack([*right.values()]))
+    np.testing.assert_allclose(np.hstack([*got.values()]), np.hstack([*right.values()]))
+
+
+def test_censored_normal_starts_between_small_whole_bounds():
+    with pm.Model() as model:
+        fo.CensoredNormal("y", 70, 10, np.int8(50), np.int8(100))
+    assert model.initial_point()["y"] == 75
 
 
 def test_bare_op_in_custom_dist_and_potential(case):

@@ -31,6 +31,8 @@ def logp_of(distribution, observed, **parameters):
         ("BetaBinomial", SHAPES | {"n": 5.5}, [1], "`n` must hold whole numbers, not 5.5"),
         ("BetaBinomial", SHAPES | {"n": [5, np.nan]}, [1, 1], "`n` must hold whole numbers"),
         ("ZeroInflatedPoisson", COUNTS, [-1, 0, -2], r"negative count in rows 0 \(-1\), 2 \(-2\)"),
+        ("ZeroInflatedPoisson", COUNTS | {"psi": [0, 0, 1]}, [0, 1, 1], r"`psi` is 0, in row 1 "),
+        ("ZeroInflatedPoisson", COUNTS, pt.constant([1, np.nan]), "is missing in row 1"),
         ("ZeroInflatedPoisson", COUNTS, [1e19], "above 2"),
         ("ZeroInflatedPoisson", COUNTS, np.full(9, 0.5), "and 4 more"),
         ("ZeroInflatedPoisson", COUNTS, 0.5, "not a whole number"),
@@ -59,6 +61,13 @@ def test_a_minibatch_is_checked_whole():
     with pm.Model(), pytest.raises(ValueError, match="row 3"):
         batch, upper = pm.Minibatch([1, 1, 1, -1.0], np.ones(4), batch_size=2)
         fo.TruncatedNormal("y", lower=0, upper=upper, observed=batch, total_size=4)
+
+
+def test_data_that_float32_makes_impossible_is_refused():
+    with pytensor.config.change_flags(floatX="float32"), pm.Model():
+        fo.TruncatedNormal("a", lower=0.7, upper=1.1, observed=[0.7, 1.1])
+        with pytest.raises(ValueError, match=r"exactly 1.* row 1 .*rounded to float32"):
+            fo.Beta("b", 2, 3, observed=[0.5, 1 - 1e-9])
 
 
 def test_only_constants_rule_data_out():
@@ -148,6 +157,37 @@ def test_float64_data_at_a_float32_bound(bounds):
 def test_a_value_just_inside_a_bound_is_not_censored():
     logp = logp_of(fo.CensoredNormal, [0.1 + 1e-12], mu=0, sigma=1, lower=0.1)
     np.testing.assert_allclose(logp, stats.norm.logpdf(0.1))
+
+
+@pytest.mark.parametrize(("lower", "value"), [(1 - 1e-9, 1.0), (99_999_999, 1e8)])
+def test_a_round_value_inside_a_bound_is_censored_only_in_single_data(lower, value):
+    data = np.array([value, value * 1.1])
+    double, single = (
+        logp_of(fo.CensoredNormal, y, mu=lower, sigma=1, lower=lower)[0]
+        for y in (data, data.astype(np.float32))
+    )
+    np.testing.assert_allclose([double, single], [stats.norm.logpdf(value - lower), np.log(0.5)])
+
+
+@pytest.mark.parametrize("name", ["censored_normal", "truncated_normal"])
+@pytest.mark.parametrize("bounds", [(0.1, 0.7), (0.7, 1.1)])
+def test_float32_data_at_a_bound_of_a_bare_op(name, bounds):
+    logp, y = getattr(fo.ops, f"{name}_logp"), np.array(bounds, np.float32)
+    value, lower = pt.fvector(), pt.dscalar()
+    with pm.Model() as model:
+        pm.CustomDist("y", 0, 1, *bounds, logp=logp, observed=y)
+    for got in (
+        logp(y, 0, 1, *bounds).eval(),
+        logp(value, 0, 1, lower=lower, upper=bounds[1]).eval({value: y, lower: bounds[0]}),
+        model.logp(sum=False)[0].eval(),
+    ):
+        np.testing.assert_allclose(got, getattr(fo.stats, name).logpdf(bounds, 0, 1, *bounds))
+
+
+def test_float32_data_at_a_bound_has_the_bounds_tails():
+    rv, y = fo.CensoredNormal.dist(0, 1, 0.7, 0.9), pt.constant(np.float32([0.7, 0.9]))
+    np.testing.assert_allclose(pm.logcdf(rv, y).eval(), [stats.norm.logcdf(0.7), 0])
+    np.testing.assert_allclose(pm.logccdf(rv, y).eval(), [stats.norm.logsf(0.7), -np.inf])
 
 
 def test_zero_inflated_poisson_at_the_ends_of_psi():
