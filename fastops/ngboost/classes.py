@@ -9,6 +9,7 @@ from typing import Any, ClassVar
 import cloudpickle
 import numpy as np
 from ngboost.distns.distn import ClassificationDistn, Distn, RegressionDistn
+from scipy import stats
 
 from fastops.core.arrays import as_numbers
 from fastops.ngboost.family import Family
@@ -174,6 +175,12 @@ class Regression(KernelDistn, RegressionDistn):
         if self.scipy_dist_cls is None:
             return _ByQuadrature(self.family, self._values)
         arguments = evaluate(list(self.scipy_arguments.values()), [0, *self._values])
+        if isinstance(self.scipy_dist_cls, stats.rv_discrete):
+            # Some versions draw only if a number of trials has an integer type.
+            arguments = [
+                x.astype(int) if np.all(x % 1 == 0) and np.all(abs(x) < 2**53) else x
+                for x in arguments
+            ]
         return self.scipy_dist_cls(**dict(zip(self.scipy_arguments, arguments, strict=True)))
 
     def __getattr__(self, name: str) -> Any:
