@@ -12,6 +12,9 @@ from fastops.ngboost.factory import make_distribution
 alpha, beta, sigma, n = sp.symbols("alpha beta sigma n", positive=True)
 mu, y = sp.symbols("mu y", real=True)
 SHAPES = [(alpha, True), (beta, True)]
+# A count says little of alpha + beta. Undamped, the natural gradient is mostly noise in that sum,
+# and the tree for each shape fits it.
+SHAPE_DAMPING = 0.2
 UNIT = sp.Interval.open(0, 1)
 COUNTS = sp.Intersection(sp.S.Naturals0, sp.Interval(0, n), evaluate=False)
 BETA_BINOMIAL = -sp.log(sp.binomial(n, y) * sp.beta(y + alpha, n - y + beta) / sp.beta(alpha, beta))
@@ -45,6 +48,7 @@ def _beta_binomial() -> type:
         scipy_kwarg_map={"n": n, "a": alpha, "b": beta},
         name="BetaBinomial",
     )
+    made.scores[0].damping = SHAPE_DAMPING
     return _summed(made)
 
 
@@ -59,7 +63,7 @@ def _beta_binomial_est_n() -> type:
     )
     # The shapes can do nearly all that n can. Undamped, n would wander down to the counts at
     # hand and rule out new ones.
-    made.scores[0].damping = np.array([0, 0, 1.0])
+    made.scores[0].damping = np.array([SHAPE_DAMPING, SHAPE_DAMPING, 1.0])
     return _summed(made)
 
 
