@@ -32,8 +32,8 @@ typedef struct {
     bool invalid; /* Set by a stage that has met an invalid parameter. */
 } fo_context;
 
-/* Runs over one block. `columns` holds aligned pointers to what it reads and then to what it
- * writes, in the order of their numbers. A result that nobody wants has a null pointer. */
+/* Runs over one block. `columns` holds pointers to what it reads and then aligned ones to what
+ * it writes, in the order of their numbers. A result that nobody wants has a null pointer. */
 typedef void fo_loop(void *const *columns, size_t vectors, fo_context *context);
 
 typedef struct {

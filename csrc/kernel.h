@@ -44,7 +44,7 @@
         for (size_t i = 0; i < vectors; i++) {                                               \
             vec x[FO_COLUMNS];                                                               \
             FO_EACH(c, writes) x[c] = (vec){0};                                              \
-            FO_EACH(c, reads) x[c] = ((const vec *)columns[FO_RANK(c, reads)])[i];           \
+            FO_EACH(c, reads) x[c] = ((const unaligned_vec *)columns[FO_RANK(c, reads)])[i]; \
             body;                                                                            \
             FO_EACH(c, writes) {                                                             \
                 vec *result = results[FO_RANK(c, writes)];                                   \

@@ -73,7 +73,7 @@ static void draw_batch(const fo_random *random, const double *alpha, const doubl
         counts_failures[i] = pair.y < pair.x;
         ((double *)p)[i] = (pair.x < pair.y ? pair.x : pair.y) / (pair.x + pair.y);
     }
-    draw_binomials(random, (const vec *)n, p, rows, counts);
+    draw_binomials(random, (const unaligned_vec *)n, p, rows, counts);
     for (size_t i = 0; i < rows; i++)
         result[i] = fabs(counts_failures[i] * n[i] - ((double *)counts)[i]);
 }

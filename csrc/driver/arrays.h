@@ -17,8 +17,6 @@ enum { CHAINS = 4 };
     CASE(FO_INT32, int32_t) CASE(FO_INT16, int16_t) CASE(FO_INT8, int8_t)        \
     CASE(FO_UINT8, uint8_t)
 
-typedef double unaligned_vec __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
-
 /* An operand together with its array, which is aligned and C-contiguous once it is read. */
 typedef struct {
     const fo_operand *layout;
@@ -91,18 +89,18 @@ static inline void load(const operand *source, size_t start, size_t rows, double
 
 static inline void store(const double *column, size_t rows, double *to) {
     size_t i = 0;
-    for (; i + LANES <= rows; i += LANES) *(unaligned_vec *)(to + i) = *(const vec *)(column + i);
+    for (; i + LANES <= rows; i += LANES) *(unaligned_vec *)(to + i) = *(const unaligned_vec *)(column + i);
     for (; i < rows; i++) to[i] = column[i];
 }
 
-INLINE vec weight(const vec *weights, size_t v) {
+INLINE vec weight(const unaligned_vec *weights, size_t v) {
     if (weights) return weights[v];
     return splat(1.0);
 }
 
 /* The sum of a column, spread over the lanes. `weights` may be null. */
 INLINE vec sum(const double *column, const double *weights, size_t rows) {
-    const vec *x = (const vec *)column, *w = (const vec *)weights;
+    const unaligned_vec *x = (const unaligned_vec *)column, *w = (const unaligned_vec *)weights;
     vec totals[CHAINS] = {{0}};
     size_t v = 0;
     for (; v + CHAINS <= rows / LANES; v += CHAINS)

@@ -27,7 +27,7 @@ typedef struct {
     int64_t index[BLOCK];
     bool alike[BLOCK / LANES];
     bool all_alike;
-    int64_t filled_with; /* The one group that the columns already hold, or -1. */
+    int64_t filled_with[BLOCK / LANES]; /* The one group that a vector holds already, or -1. */
 } grouping;
 
 /* Appends one axis to the flat index. False if an index is out of range. */
@@ -105,29 +105,27 @@ static inline void write_table(const grouping *groups, size_t start, size_t coun
     }
 }
 
-/* Fills the columns with each row's line of the table. */
+/* Fills the columns with each row's line of the table, where they do not hold it already. */
 static inline void read_table(grouping *groups, size_t rows) {
-    const int64_t *index = groups->index;
-    size_t width = groups->width, vectors = vectors_for(rows);
-    bool ready = groups->all_alike && groups->filled_with == index[0];
-    groups->filled_with = groups->all_alike ? index[0] : -1;
-    if (ready) return;
-    for (size_t c = 0; c < groups->columns; c += LANES) {
-        const double *table = groups->table + c;
-        size_t count = groups->columns - c;
-        vec *const *column = groups->column + c;
-        for (size_t v = 0; v < vectors; v++) {
-            const int64_t *at = index + v * LANES;
+    size_t width = groups->width, columns = groups->columns;
+    for (size_t v = 0; columns && v < vectors_for(rows); v++) {
+        const int64_t *at = groups->index + v * LANES;
+        if (groups->alike[v]) {
+            if (groups->filled_with[v] == at[0]) continue;
+            groups->filled_with[v] = at[0];
+            const double *line = groups->table + at[0] * width;
+            for (size_t c = 0; c < columns; c++) groups->column[c][v] = splat(line[c]);
+            continue;
+        }
+        groups->filled_with[v] = -1;
+        const double *lines[LANES];
+        UNROLL for (size_t j = 0; j < LANES; j++) lines[j] = groups->table + at[j] * width;
+        for (size_t c = 0; c < columns; c += LANES) {
             vec square[LANES];
-            if (groups->alike[v]) {
-                UNROLL for (size_t j = 0; j < LANES; j++)
-                    square[j] = splat(table[at[0] * width + j]);
-            } else {
-                UNROLL for (size_t j = 0; j < LANES; j++)
-                    square[j] = *(const vec *)(table + at[j] * width);
-                transpose(square);
-            }
-            UNROLL for (size_t j = 0; j < LANES; j++) if (j < count) column[j][v] = square[j];
+            UNROLL for (size_t j = 0; j < LANES; j++) square[j] = *(const vec *)(lines[j] + c);
+            transpose(square);
+            UNROLL for (size_t j = 0; j < LANES; j++)
+                if (c + j < columns) groups->column[c + j][v] = square[j];
         }
     }
 }
@@ -159,7 +157,7 @@ static inline void scatter(const double *column, const grouping *groups, size_t 
             int64_t group = index[i];
             vec run = {0};
             do {
-                run += *(const vec *)(column + i);
+                run += *(const unaligned_vec *)(column + i);
                 i += LANES;
             } while (i + LANES <= rows && groups->alike[i / LANES] && index[i] == group);
             totals[group] += lane_sum(run);

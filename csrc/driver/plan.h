@@ -10,7 +10,13 @@
 
 enum { ONCE = -1, EACH_ROW = -2 };
 
-typedef enum { SET, LOAD, GATHER, CALL, STORE, SUM, DOT, SCATTER, REPORT } action;
+typedef enum { SET, LOAD, LEND, GATHER, CALL, STORE, SUM, DOT, SCATTER, REPORT } action;
+
+/* A place where a step looks for one of its columns. */
+typedef struct reader {
+    void **column;
+    const struct reader *next;
+} reader;
 
 typedef struct step {
     vec total;
@@ -22,12 +28,14 @@ typedef struct step {
     grouping *groups;
     fo_loop *loop;
     void **columns;
+    const reader *readers; /* Of what it lends. */
 } step;
 
 typedef struct {
     int level, last_reader;
     bool read_by_rows;
     vec *column;
+    step *writer;
 } reg;
 
 typedef struct {
@@ -94,7 +102,7 @@ static inline int plan_transfer(plan *p, step *s) {
         s->action = reading ? LOAD : instruction->reads == 2 ? DOT : SUM;
         if (reading) s->level = ONCE;
     } else if (!indexed && s->operand->size == p->rows) {
-        s->action = reading ? LOAD : STORE;
+        s->action = !reading ? STORE : s->operand->layout->type == FO_FLOAT64 ? LEND : LOAD;
     } else {
         int number = find_grouping(p, s);
         if (number < 0) return FO_NO_MEMORY;
@@ -145,7 +153,7 @@ static inline int assign_levels(plan *p, const fo_instruction *instruction,
             if (read->level >= 0) p->groupings[read->level]->columns++;
         }
         for (int i = 0; i < instruction->writes; i++, word++)
-            if (*word >= 0) p->registers[*word] = (reg){.level = s->level, .last_reader = -1};
+            if (*word >= 0) p->registers[*word] = (reg){.level = s->level, .last_reader = -1, .writer = s};
         instruction = fo_next_instruction(instruction);
     }
     return FO_OK;
@@ -170,7 +178,8 @@ static inline bool allocate_columns(plan *p) {
         words += (size_t)(p->steps[n].instruction->reads + p->steps[n].instruction->writes);
     void **columns = allocate(&p->memory, words * sizeof(void *));
     vec **spare = allocate(&p->memory, (size_t)p->program->registers * sizeof(vec *));
-    if (!columns || !spare) return false;
+    reader *readers = allocate(&p->memory, words * sizeof(reader));
+    if (!columns || !spare || !readers) return false;
     /* The extra line keeps the same row of different columns in different cache sets. */
     size_t bytes = vectors_for(p->block) * sizeof(vec) + CACHE_LINE;
 
@@ -180,6 +189,10 @@ static inline bool allocate_columns(plan *p) {
         s->columns = columns;
         for (int i = 0; i < s->instruction->reads; i++) {
             reg *read = p->registers + *word++;
+            if (read->writer->action == LEND) {
+                *readers = (reader){columns, read->writer->readers};
+                read->writer->readers = readers++;
+            }
             *columns++ = read->column;
             if (read->level == EACH_ROW && read->last_reader == n) {
                 spare[spares++] = read->column;

@@ -17,12 +17,20 @@ static step *steps_of(plan *p, int level) {
     return first;
 }
 
+/* Points the readers of float64 rows at the array itself, unless the last vector needs padding. */
+static void lend(const step *s, size_t start, size_t rows) {
+    void *column = (double *)s->operand->array.data + start;
+    if (rows % LANES) load(s->operand, start, rows, column = s->columns[0]);
+    for (const reader *r = s->readers; r; r = r->next) *r->column = column;
+}
+
 static void run_block(step *first, size_t start, size_t rows, fo_context *context) {
     context->rows = rows;
     for (step *s = first; s; s = s->next) {
         switch (s->action) {
         case CALL: s->loop(s->columns, vectors_for(rows), context); break;
         case LOAD: load(s->operand, start, rows, s->columns[0]); break;
+        case LEND: lend(s, start, rows); break;
         case GATHER: gather(s->operand, s->groups, rows, s->columns[0]); break;
         case STORE: store(s->columns[0], rows, (double *)s->operand->array.data + start); break;
         case SUM: s->total += sum(s->columns[0], NULL, rows); break;
@@ -57,7 +65,7 @@ static void run_groups(plan *p, fo_context *context) {
     for (int k = 0; k < p->grouping_count; k++) {
         grouping *groups = p->groupings[k];
         step *first = steps_of(p, k);
-        groups->filled_with = -1;
+        memset(groups->filled_with, -1, sizeof groups->filled_with);
         for (size_t start = 0; groups->columns && start < groups->size; start += BLOCK) {
             size_t count = groups->size - start < BLOCK ? groups->size - start : BLOCK;
             run_block(first, start, count, context);

@@ -57,8 +57,8 @@ INLINE double reject_binomial(const fo_random *random, double n, double p) {
 
 /* For whole n >= 0 and 0 <= p <= 1/2, in the first `rows` lanes; NaN where p is. Random numbers
  * are taken row by row, so that a seed gives the same draws at every vector width. */
-INLINE void draw_binomials(const fo_random *random, const vec *n, const vec *p, size_t rows,
-                           vec *counts) {
+INLINE void draw_binomials(const fo_random *random, const unaligned_vec *n, const vec *p,
+                           size_t rows, vec *counts) {
     for (size_t i = 0; i < rows; i++) {
         double trials = ((const double *)n)[i], chance = ((const double *)p)[i], draw;
         if (isnan(chance)) draw = NAN;

@@ -39,6 +39,7 @@
 #define LENGTH(array) ((int)(sizeof(array) / sizeof(array)[0]))
 
 typedef double vec __attribute__((vector_size(8 * LANES), may_alias));
+typedef double unaligned_vec __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
 typedef uint64_t bits __attribute__((vector_size(8 * LANES)));
 typedef __typeof__((vec){0} < (vec){0}) mask;
 

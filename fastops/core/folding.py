@@ -27,7 +27,7 @@ def fold_constants(
         for instruction in instructions
         if instruction not in spans
         for value in instruction.reads
-        if spans.get(value.instruction) and value.instruction.opcode != "load"
+        if spans.get(value.instruction) and not _is_float64_load(value.instruction)
     )
     wanted = program.wanted_partials(kernel, outputs)
     folded: dict[Value, Value] = {}
@@ -41,6 +41,10 @@ def fold_constants(
         for value, result in zip(values, results, strict=True):
             folded[value] = program.load(Input(result, "float64", axes))
     return program.substitute(outputs, folded, {})
+
+
+def _is_float64_load(instruction: Instruction) -> bool:
+    return instruction.opcode == "load" and instruction.argument.dtype == "float64"
 
 
 def _is_constant(kernel: Kernel, instruction: Instruction, known: dict) -> bool:
