@@ -7,6 +7,7 @@ of a whole gradient, so whatever it does not take in is simply stored row by row
 
 from collections.abc import Sequence
 from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 import pytensor.tensor as pt
@@ -50,7 +51,8 @@ def fuse(fgraph: FunctionGraph, density: Apply) -> list[tuple[Variable, Variable
     ndim = region.ndim
     # An input that no stage reads still lends its shape.
     unread = [x for x in region.leaves if x not in program.inputs_of(outputs)]
-    if not unread:
+    # Sufficient statistics are those of the value itself, not of its logit.
+    if not unread and 0 not in linked:
         ndim, outputs = compress_rows(kernel, ndim, outputs)
     outputs = fold_constants(kernel, ndim, outputs, linked)
     inputs = [*program.inputs_of(outputs), *unread]
@@ -68,6 +70,19 @@ def fuse(fgraph: FunctionGraph, density: Apply) -> list[tuple[Variable, Variable
     return replacements[::-1]
 
 
+class _Gather(NamedTuple):
+    """`table[indexes]`, where `table` has the shape of `origin`."""
+
+    table: Variable
+    indexes: tuple[Variable, ...]
+    origin: Variable
+
+    def matches(self, other: "_Gather") -> bool:
+        shape = self.origin.type.shape
+        alike = None not in shape and shape == other.origin.type.shape
+        return self.indexes == other.indexes and (alike or self.origin is other.origin)
+
+
 class _Region:
     def __init__(self, fgraph: FunctionGraph, density: Apply) -> None:
         self.fgraph, self.density = fgraph, density
@@ -78,6 +93,7 @@ class _Region:
         self.dependent = set(density.outputs)
         self._constants: dict[object, Variable] = {}
         self._inputs: dict[tuple[Variable, tuple[int, ...]], Input] = {}
+        self._gathers: dict[Variable, _Gather | None] = {}
         self._values: dict[tuple[Variable, tuple[int, ...]], Value] = {}
 
         results = density.op.results([self.value(x) for x in density.inputs])
@@ -141,17 +157,47 @@ class _Region:
             return self.value(source, tuple(moved.get(d, -1) for d in range(source.ndim)))
         # What is smaller than the rows, PyTensor computes at its own size.
         inside = variable in self.dependent
-        if inside or (self.spanned and self.spanned <= set(axes)):
+        by_row = self.spanned and self.spanned <= set(axes)
+        # Our exp may differ from PyTensor's in the last bit, and `x == x.max()` would then fail.
+        if inside or (by_row and not patterns.has_extremum(self.fgraph, variable)):
             function = patterns.function_of(node)
             if function == "identity" and not inside:
                 # A cast that rounds was asked for.
                 function = function if np.can_cast(node.inputs[0].dtype, variable.dtype) else None
             if function:
                 return _apply(function, [self.value(x, _within(x, axes)) for x in node.inputs])
+            if found := self._gather(variable):
+                return program.load(self._table(found.table), *self._indexes(found.indexes, axes))
+        return program.load(self._input(variable, axes))
+
+    def _gather(self, variable: Variable) -> _Gather | None:
+        """A tensor as one gather. PyTensor applies to the table what the driver cannot apply."""
+        if variable not in self._gathers:
+            node, found = variable.owner, None
             if patterns.is_gather(node):
                 table, *indexes = node.inputs
-                return program.load(self._table(table), *self._indexes(indexes, axes))
-        return program.load(self._input(variable, axes))
+                # The driver would copy a strided column whole, however few rows a minibatch has.
+                if not patterns.is_slice_of_data(table):
+                    found = _Gather(table, tuple(indexes), table)
+            elif node and isinstance(node.op, Elemwise) and variable.dtype.startswith("float"):
+                found = self._apply_to_tables(variable)
+            self._gathers[variable] = found
+        return self._gathers[variable]
+
+    def _apply_to_tables(self, variable: Variable) -> _Gather | None:
+        operands, first = [], None
+        for x in variable.owner.inputs:
+            if all(x.type.broadcastable):
+                operands.append(x.dimshuffle())
+                continue
+            found = self._gather(x)
+            if not found or patterns.is_data(found.origin) or not found.matches(first or found):
+                return None
+            first = found
+            operands.append(found.table)
+        if first is None:
+            return None
+        return first._replace(table=variable.owner.op.make_node(*operands).outputs[variable.index])
 
     def _total(self, node: Apply, rows: dict[Variable, None]) -> Output | None:
         if isinstance(node.op, Sum) and node.inputs[0] in rows:
@@ -218,7 +264,7 @@ def as_input(variable: Variable, axes: tuple[int, ...]) -> Input:
     """A program's input for a tensor, with the data itself if that is constant."""
     tensor = readable(variable)
     if isinstance(variable, Constant):
-        return Input(np.asarray(variable.data, tensor.dtype), tensor.dtype, axes)
+        return Input(np.asarray(variable.data, tensor.dtype, order="C"), tensor.dtype, axes)
     return Input(tensor, tensor.dtype, axes)
 
 

@@ -1,12 +1,17 @@
 """Recognising the PyTensor nodes that the driver can stand in for, in PyTensor 2 and 3."""
 
+from typing import Any
+
 import pytensor.scalar as ps
-from pytensor.graph.basic import Apply, Variable
+from pytensor.compile import SharedVariable
+from pytensor.graph.basic import Apply, Constant, Variable
+from pytensor.graph.fg import FunctionGraph
+from pytensor.graph.traversal import graph_inputs
 from pytensor.tensor import TensorType, subtensor
-from pytensor.tensor.elemwise import DimShuffle, Elemwise
+from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
 
 
-def _classes(*names: str) -> tuple[type, ...]:
+def _classes(*names: str) -> tuple[type[Any], ...]:
     # Only PyTensor 2 has separate classes for a single index vector.
     return tuple(vars(subtensor)[name] for name in names if name in vars(subtensor))
 
@@ -83,6 +88,37 @@ def is_scatter(node: Apply) -> bool:
         and not getattr(node.op, "ignore_duplicates", False)
         and _index_every_axis(node.inputs[0], node.inputs[2:], node.inputs[1])
     )
+
+
+def is_data(variable: Variable) -> bool:
+    """Whether a tensor depends on no argument of the function."""
+    return all(isinstance(root, Constant | SharedVariable) for root in graph_inputs([variable]))
+
+
+def is_slice_of_data(variable: Variable) -> bool:
+    node = variable.owner
+    return (
+        node is not None
+        and isinstance(node.op, subtensor.Subtensor)
+        and isinstance(node.inputs[0], SharedVariable)
+    )
+
+
+def has_extremum(fgraph: FunctionGraph, variable: Variable) -> bool:
+    """Whether the graph takes a tensor's largest or smallest element."""
+    return any(
+        _FUNCTIONS.get(type(client.op.scalar_op)) in ("maximum", "minimum")
+        if isinstance(client.op, CAReduce)
+        else function_of(client) == "negative" and has_extremum(fgraph, client.outputs[0])
+        for client, _ in fgraph.clients[variable]
+    )
+
+
+def subscripts(node: Apply) -> tuple[Any, ...]:
+    """What stands between the brackets of an indexing node."""
+    layout = getattr(node.op, "idx_list", None)
+    given = tuple(node.inputs[1:])
+    return subtensor.indices_from_subtensor(given, layout) if layout else given
 
 
 def _index_every_axis(table: Variable, indexes: list[Variable], rows: Variable) -> bool:
