@@ -22,6 +22,7 @@ from fastops.core.folding import fold_constants
 from fastops.core.program import Input, Instruction, Output, Program, Value
 from fastops.ops import patterns
 from fastops.ops.base import DriverOp, readable, row_axes
+from fastops.ops.constants import is_data
 
 
 class Fused(DriverOp):
@@ -191,7 +192,7 @@ class _Region:
                 operands.append(x.dimshuffle())
                 continue
             found = self._gather(x)
-            if not found or patterns.is_data(found.origin) or not found.matches(first or found):
+            if not found or is_data(found.origin) or not found.matches(first or found):
                 return None
             first = found
             operands.append(found.table)

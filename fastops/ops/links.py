@@ -19,6 +19,7 @@ from pytensor.tensor.shape import Reshape, SpecifyShape
 from pytensor.tensor.subtensor import Subtensor
 
 from fastops.ops import patterns
+from fastops.ops.constants import is_data
 from fastops.ops.density import Density
 
 _INVERSES = {"log": "exp", "logit": "logistic"}
@@ -73,7 +74,7 @@ def _pick_columns_first(density: Apply) -> Iterator[tuple[Variable, Variable]]:
             0 < len(rows) < len(subscripts) == table.ndim
             and all(_is_integer(x, variable.ndim) for x in rows)
             # Data have no gradient, and may be far longer than the rows of a minibatch.
-            and not patterns.is_data(table)
+            and not is_data(table)
         ):
             column = table[tuple(x if _is_integer(x, 0) else slice(None) for x in subscripts)]
             yield variable, column[tuple(rows)]

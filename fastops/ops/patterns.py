@@ -4,9 +4,8 @@ from typing import Any
 
 import pytensor.scalar as ps
 from pytensor.compile import SharedVariable
-from pytensor.graph.basic import Apply, Constant, Variable
+from pytensor.graph.basic import Apply, Variable
 from pytensor.graph.fg import FunctionGraph
-from pytensor.graph.traversal import graph_inputs
 from pytensor.tensor import TensorType, subtensor
 from pytensor.tensor.elemwise import CAReduce, DimShuffle, Elemwise
 
@@ -88,11 +87,6 @@ def is_scatter(node: Apply) -> bool:
         and not getattr(node.op, "ignore_duplicates", False)
         and _index_every_axis(node.inputs[0], node.inputs[2:], node.inputs[1])
     )
-
-
-def is_data(variable: Variable) -> bool:
-    """Whether a tensor depends on no argument of the function."""
-    return all(isinstance(root, Constant | SharedVariable) for root in graph_inputs([variable]))
 
 
 def is_slice_of_data(variable: Variable) -> bool:
