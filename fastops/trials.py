@@ -22,6 +22,8 @@ _MILLISECONDS_ABOVE = 100.0
 _STRAY_RATIO = 50.0
 # Fewer trials than this are often all of one choice.
 _LONG_VECTOR = 30
+# No more distinct numbers than this in a long column are codes: two choices, and one for a miss.
+_MOST_CODES = 3
 
 
 def signed_rt(rt: Any, choice: Any, *, upper: Any = None, missed: Any = None) -> np.ndarray:
@@ -59,12 +61,15 @@ def signed_rt(rt: Any, choice: Any, *, upper: Any = None, missed: Any = None) ->
     answered = np.ones(np.shape(rt), bool) if missed is None else ~_read_mask(missed)
     times, labels = _read_times(rt), _read_labels(choice)
     upper_label = None if upper is None else _label(upper)
+    if upper is not None and upper_label is None:
+        raise ValueError(f"upper={upper!r} stands for a missing choice. Pass booleans instead.")
     problems = _time_problems(times, answered) + _choice_problems(labels, answered, upper_label)
     if upper is not None and _only_case_differs(_as_array(choice)[answered]):
         problems.append("The two choices differ only in letter case. Pass them as booleans.")
     if problems:
         raise ValueError("\n".join(problems))
-    _warn_of_strays(np.where(answered, times, 0))
+    for doubt in stray_warnings(np.where(answered, times, 0)):
+        warnings.warn(doubt, stacklevel=2)
     is_upper = (labels == 1) | (labels == "upper") if upper is None else labels == upper_label
     return np.where(answered, np.where(is_upper, times, -times), 0.0)
 
@@ -72,13 +77,15 @@ def signed_rt(rt: Any, choice: Any, *, upper: Any = None, missed: Any = None) ->
 def read_observed(observed: Any) -> np.ndarray:
     """Signed times from a dict, a DataFrame, an array of [rt, choice] rows, or signed times."""
     if isinstance(observed, Mapping | pd.DataFrame):
-        return _read_table(observed)
+        return read_table(observed)
     array = _as_array(observed)
     if holds_trials(array):
         return signed_rt(array[..., 0], array[..., 1])
     signed = _read_times(array)
     if problems := signed_problems(signed):
         raise ValueError("\n".join(problems))
+    for doubt in stray_warnings(signed):
+        warnings.warn(doubt, stacklevel=3)
     return signed
 
 
@@ -86,8 +93,18 @@ def holds_trials(array: np.ndarray) -> bool:
     """Whether the last axis is a time and a choice, and not two signed times."""
     if array.ndim < 2 or array.shape[-1] != 2 or not array.size:
         return False
-    second = _read_times(array[..., 1])
-    return not (np.abs(second - np.round(second)) > 0).any()
+    first, second = _read_times(array[..., 0]), _read_times(array[..., 1])
+    if not first.any() and not second.any():
+        return False  # Every trial was missed.
+    # A mistyped choice, or codes such as -0.5 and 0.5, must not turn the choices into times.
+    fractions = np.count_nonzero(np.abs(second - np.round(second)) > 0)
+    if not fractions or 2 * fractions < np.count_nonzero(second):
+        return True
+    return (
+        second.size >= _LONG_VECTOR
+        and not (first < 0).any()
+        and np.unique(second).size <= _MOST_CODES < np.unique(first).size
+    )
 
 
 def signed_problems(signed: np.ndarray) -> list[str]:
@@ -104,16 +121,30 @@ def signed_problems(signed: np.ndarray) -> list[str]:
             "be imputed: remove such trials, or mark those with no response by a deadline with "
             "fo.signed_rt(..., missed=)."
         )
-    if signed.size >= _LONG_VECTOR and not (signed < 0).any():
+    if signed.size >= _LONG_VECTOR and (signed > 0).any() and not (signed < 0).any():
         problems.append(
             f"None of the {signed.size} times is negative, so they are most likely unsigned. Sign "
             "them with fo.signed_rt(rt, choice). If every response really is the upper one, pass "
-            'observed={"rt": ..., "choice": ...}.'
+            'observed={"rt": ..., "choice": ...}, with "missed" if any trial was.'
         )
     return problems + _unit_problems(np.where(unknown, 0, np.abs(signed)))
 
 
-def _read_table(table: Any) -> np.ndarray:
+def stray_warnings(signed: np.ndarray) -> list[str]:
+    """The warning, if any is due, of a few times far beyond all the others."""
+    if not (strays := _strays(np.abs(signed))).any():
+        return []
+    return [
+        f"The response time is over {_STRAY_RATIO:g} times the median in "
+        f"{name_rows(strays, signed)}. One such trial can outweigh all the others: remove it, or "
+        "fit a `lapse` whose `lapse_window` covers it. If it is a code for no response, mark it "
+        "with fo.signed_rt(..., missed=)."
+    ]
+
+
+def read_table(table: Any, upper: Any = None) -> np.ndarray:
+    """Signed times from the columns of a dict or DataFrame. A dict may also hold `upper`."""
+
     def columns(*names: str) -> list[Any]:
         return [table[key] for key in table if str(key).strip().casefold() in names]
 
@@ -124,8 +155,15 @@ def _read_table(table: Any) -> np.ndarray:
             f"{list(table)}. Pass a table of signed times as a NumPy array."
         )
     missed = next(iter(columns("missed")), None)
-    upper = table.get("upper") if isinstance(table, Mapping) else None
-    signed, *others = (signed_rt(times[0], c, upper=upper, missed=missed) for c in choices)
+    if isinstance(table, Mapping):
+        upper = next(iter(columns("upper")), upper)
+    try:
+        signed, *others = (signed_rt(times[0], c, upper=upper, missed=missed) for c in choices)
+    except ValueError as error:
+        if len(choices) == 1:
+            raise
+        both = "Both `choice` and `response` were read as the choice: pass only one of them."
+        raise ValueError(f"{error}\n{both}") from None
     if any((other != signed).any() for other in others):
         raise ValueError("The columns `choice` and `response` disagree. Pass only one of them.")
     return signed
@@ -163,6 +201,8 @@ def _as_array(values: Any) -> np.ndarray:
 def _read_times(rt: Any) -> np.ndarray:
     """Seconds, with NaN for whatever is not a number."""
     array = _as_array(rt)
+    if array.dtype.kind == "O" and pd.api.types.infer_dtype(array.ravel()) == "timedelta":
+        array = pd.to_timedelta(array.ravel()).to_numpy().reshape(array.shape)
     if array.dtype.kind == "m":
         return array / np.timedelta64(1, "s")
     if array.dtype.kind == "O":
@@ -210,7 +250,13 @@ def _time_problems(times: np.ndarray, answered: np.ndarray) -> list[str]:
         for fault, rows in faults.items()
         if (rows & answered).any()
     ]
-    return problems + _unit_problems(np.where(answered & np.isfinite(times), times, 0))
+    times = np.where(np.isfinite(times), times, 0)
+    units = _unit_problems(np.where(answered, times, 0))
+    # With `missed=rt > deadline`, milliseconds make a miss of nearly every trial.
+    distinct_missed = np.unique(times[~answered & (times > _MILLISECONDS_ABOVE)])
+    if not units and distinct_missed.size > max(_MOST_CODES, answered.sum()):
+        units = _unit_problems(times)
+    return problems + units
 
 
 def _unit_problems(times: np.ndarray) -> list[str]:
@@ -225,7 +271,8 @@ def _unit_problems(times: np.ndarray) -> list[str]:
     if strays.sum() >= max(5, 0.005 * responses.size):
         return [
             f"Most times look like seconds, but they look like milliseconds in "
-            f"{name_rows(strays, times)}. All must be in seconds."
+            f"{name_rows(strays, times)}. All must be in seconds. If these are codes for no "
+            "response, mark them with fo.signed_rt(..., missed=)."
         ]
     return []
 
@@ -233,16 +280,6 @@ def _unit_problems(times: np.ndarray) -> list[str]:
 def _strays(times: np.ndarray) -> np.ndarray:
     median = np.median(times[times > 0]) if (times > 0).any() else 0
     return times > max(_MILLISECONDS_ABOVE, _STRAY_RATIO * median)
-
-
-def _warn_of_strays(times: np.ndarray) -> None:
-    if (strays := _strays(times)).any():
-        warnings.warn(
-            f"The response time is over {_STRAY_RATIO:g} times the median in "
-            f"{name_rows(strays, times)}. One such trial can outweigh all the others: remove it, "
-            "or fit a `lapse` whose `lapse_window` covers it.",
-            stacklevel=3,
-        )
 
 
 def _choice_problems(labels: np.ndarray, answered: np.ndarray, upper: Any) -> list[str]:

@@ -45,6 +45,7 @@ def test_choices_in_any_coding(choice, upper):
         pd.Series(RT, dtype="Float64"),
         [f" {time}" for time in RT],
         pd.to_timedelta([500, 700, 1250, 625], unit="ms"),
+        [pd.Timedelta(seconds=time) for time in RT],
         np.ma.MaskedArray(RT),
     ],
 )
@@ -72,6 +73,9 @@ def test_times_of_any_type(rt):
         ([0.5, 0, -0.001, 1], CHOICE, {}, r"not positive in rows 1 \(0\), 2 \(-0.001\).*missed="),
         ([500, 700, 1250, 625], CHOICE, {}, "milliseconds"),
         (np.r_[LONG, 1000 * LONG[:20]], np.arange(220) % 2, {}, "milliseconds in rows 200 "),
+        (1000 * LONG, np.arange(200) % 2, {"missed": 1000 * LONG > 4}, "in milliseconds"),
+        (RT, CHOICE, {"upper": ""}, "stands for a missing choice"),
+        (RT, CHOICE, {"upper": np.nan}, "stands for a missing choice"),
         (RT, CHOICE[:3], {}, "shapes"),
         (RT, 1, {}, "shapes"),
         (pd.Series(RT), pd.Series(CHOICE)[::-1], {}, "different orders"),
@@ -102,6 +106,17 @@ def test_a_stalled_trial_is_kept_and_named():
     assert signed[-1] == 1174.8
 
 
+def test_a_code_for_no_response_among_signed_times_is_named():
+    with pytest.warns(UserWarning, match=r"row 4 \(-999\).*code for no response"):
+        read_observed([*SIGNED, -999])
+
+
+@pytest.mark.parametrize("shape", [(50,), (50, 2)])
+def test_every_trial_may_be_missed(shape):
+    signed = fo.signed_rt(np.full(shape, 9999), np.full(shape, None), missed=np.ones(shape))
+    np.testing.assert_array_equal(read_observed(signed), np.zeros(shape))
+
+
 def test_one_choice_only_and_no_trials():
     assert fo.signed_rt([0.5, 0.6], [1, 1], upper=2).tolist() == [-0.5, -0.6]
     assert fo.signed_rt([], []).shape == (0,)
@@ -114,6 +129,7 @@ def test_one_choice_only_and_no_trials():
         pd.Series(SIGNED),
         {"rt": RT, "choice": CHOICE},
         {"rt": RT, "response": [2, 1, 1, 2], "upper": 2},
+        {"RT": RT, "Choice": [0, 1, 1, 0], "Upper": 0},
         pd.DataFrame({"subject": 3, " RT": RT, "Response": [1, -1, -1, 1]}),
         pd.DataFrame({"rt": RT, "response": [1, -1, -1, 1], "choice": CHOICE}),
         np.c_[RT, [1, -1, -1, 1]],
@@ -145,6 +161,9 @@ def test_all_upper_data_is_passed_as_a_dict():
         (np.ma.MaskedArray(SIGNED, [0, 1, 0, 0]), "cannot be imputed"),
         (np.c_[RT, [1, 2, 2, 1]], "ambiguous"),
         (np.c_[RT, [1, -1, np.nan, 1]], "choice is missing in row 2"),
+        (np.c_[RT, [1, -1, -1, 0.1]], "third label.*row 3"),
+        (np.c_[LONG, np.arange(200) % 2 - 0.5], "-0.5 and 0.5.*upper="),
+        ({"rt": RT, "choice": CHOICE, "response": list("abba")}, "pass only one"),
         (np.c_[[0.5, -999], [1, -1]], "not positive"),
         (np.c_[[1, -1, -1, 1], RT], "column 0 holds choice codes"),
         (np.c_[[1, -1], RT[:2]], "column 0 holds choice codes"),
