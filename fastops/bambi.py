@@ -9,7 +9,7 @@ import pandas as pd
 
 from fastops.distributions.drift_diffusion import DriftDiffusion
 from fastops.optional import require
-from fastops.trials import read_observed
+from fastops.trials import read_observed, read_table
 
 bambi = require("bambi", "fo.bambi")
 
@@ -59,6 +59,8 @@ def family(
         raise ValueError(f"The parameters are {', '.join(_PARAMETERS)}; there is no {unknown}.")
     if any(time is not None and np.ndim(time) for time in (lapse_window, deadline)):
         raise ValueError("In a Bambi family, `lapse_window` and `deadline` are single times.")
+    if lapse_window is not None and "lapse" not in include:
+        raise ValueError('`lapse_window` has no effect without a lapse: add "lapse" to `include`.')
     names = [name for name in _PARAMETERS if name in _ALWAYS + include]
     return _Family(names, _Response(lapse_window, deadline))
 
@@ -67,6 +69,7 @@ def model(
     formulas: str | Sequence[str],
     data: pd.DataFrame,
     *,
+    upper: Any = None,
     include: str | Sequence[str] = (),
     lapse_window: float | None = None,
     deadline: float | None = None,
@@ -75,8 +78,9 @@ def model(
     """A `bambi.Model` from a formula for each parameter: "drift ~ condition + (1|subject)".
 
     `data` has the columns `rt` and `choice` (or `response`), and `missed` if any trial was. The
-    model's response is their signed time, `signed_rt`. A parameter with a formula is estimated;
-    see `family` for the rest. Other keywords go to `bambi.Model`.
+    model's response is their signed time, `signed_rt`, and `upper` is as in that function. A
+    parameter with a formula is estimated; see `family` for the rest. Other keywords go to
+    `bambi.Model`.
     """
     sides = [
         text.partition("~") for text in ([formulas] if isinstance(formulas, str) else formulas)
@@ -86,10 +90,16 @@ def model(
         raise ValueError(f'Give each parameter at most one formula, "name ~ terms": {formulas}.')
     names = [*terms, *([include] if isinstance(include, str) else include)]
     chosen = family(names, lapse_window=lapse_window, deadline=deadline)
-    chosen.reads_tables = True
+    chosen.reads_tables, chosen.upper = True, upper
+    for name, prior in (kwargs.get("priors") or {}).items():
+        if name in ("drift", *terms) and not isinstance(prior, dict):
+            raise ValueError(
+                f"`{name}` is a regression, so its priors are given by term: "
+                f'priors={{"{name}": {{"Intercept": ...}}}}.'
+            )
     main = f"signed_rt ~ {terms.pop('drift', '1').strip()}"
     formula = bambi.Formula(main, *(f"{name} ~{right}" for name, right in terms.items()))
-    return bambi.Model(formula, data.assign(signed_rt=read_observed(data)), chosen, **kwargs)
+    return bambi.Model(formula, data.assign(signed_rt=read_table(data, upper)), chosen, **kwargs)
 
 
 @dataclass(frozen=True)
@@ -111,6 +121,7 @@ class _Response:
 class _Family(bambi.Family):  # type: ignore[name-defined]
     # Whether the response is the column that `model` made from the table's trials.
     reads_tables = False
+    upper: Any = None
 
     def __init__(self, names: list[str], response: _Response) -> None:
         likelihood = bambi.Likelihood("DriftDiffusion", names, "drift", response)
@@ -124,7 +135,8 @@ class _Family(bambi.Family):  # type: ignore[name-defined]
         return response.term.data if self.reads_tables else read_observed(response.term.data)
 
     def log_likelihood(self, model: Any, posterior: Any, data: Any, **kwargs: Any) -> Any:
-        if data is not None:
-            trials = data if self.reads_tables else model.response_term.evaluate_new_data(data)
-            kwargs["y"] = read_observed(trials).ravel()
+        if data is not None and self.reads_tables:
+            kwargs["y"] = read_table(data, self.upper)
+        elif data is not None:
+            kwargs["y"] = read_observed(model.response_term.evaluate_new_data(data)).ravel()
         return super().log_likelihood(model, posterior, data, **kwargs)

@@ -11,10 +11,11 @@ import pytensor.tensor as pt
 from pymc.distributions.distribution import DistributionMeta, SymbolicRandomVariable
 from pymc.distributions.shape_utils import rv_size_is_none
 from pymc.logprob.abstract import _logprob
-from pymc.pytensorf import normalize_rng_param
+from pymc.pytensorf import floatX, normalize_rng_param
 from pytensor.tensor import TensorVariable
 from pytensor.tensor.random.utils import normalize_size_param
 
+from fastops.distributions.diffusion_checks import at_default_start, free_ancestors
 from fastops.distributions.drift_diffusion import DriftDiffusion
 from fastops.optional import require
 from fastops.trials import signed_rt
@@ -43,6 +44,7 @@ _MODELS = {
     "full_ddm": list(_BOUNDS),
 }
 _OPTIONAL = ("sz", "sv", "st", "p_outlier")
+_START_OF_T = hssm.defaults.INITVAL_SETTINGS[None]["t"]
 
 
 def likelihood(model: str = "ddm", *, lapse_window: float = 20.0) -> dict[str, Any]:
@@ -132,12 +134,14 @@ class _Trials(pm.Distribution):
         if (host := _model_being_built()) is not None:
             _check_options(host, cls.lapse_window)
             signed_rt(host.data["rt"], host.data["response"])
+            if "st" in kwargs and host._init_args["process_initvals"]:
+                _check_start(pt.as_tensor(kwargs["t"]), pt.as_tensor(kwargs["st"]))
         return super().__new__(cls, name, *args, **kwargs)
 
     @classmethod
     def dist(cls, v: Any, a: Any, z: Any, t: Any, **kwargs: Any) -> TensorVariable:
         params = [v, a, z, t, *(kwargs.pop(name, 0) for name in _OPTIONAL), cls.lapse_window]
-        return super().dist([pt.as_tensor_variable(pm.floatX(x)) for x in params], **kwargs)
+        return super().dist([pt.as_tensor_variable(floatX(x)) for x in params], **kwargs)
 
 
 def _model_being_built() -> Any:
@@ -153,6 +157,22 @@ def _model_being_built() -> Any:
             return host
         frame = frame.f_back
     return None
+
+
+def _check_start(t: TensorVariable, st: TensorVariable) -> None:
+    """Warn where HSSM's own start for `t`, which it sets later, is too early for `st`."""
+    model = pm.modelcontext(None)
+    estimated = free_ancestors(model, [t])
+    if not estimated or any(model.rvs_to_initial_values[rv] is not None for rv in estimated):
+        return
+    widest = at_default_start(model, free_ancestors(model, [st]), {"st": st})["st"].max()
+    if widest / 2 > _START_OF_T:
+        warnings.warn(
+            f"Sampling cannot begin at HSSM's default start, where `t` is at most {_START_OF_T} s "
+            f"and `st` is {widest:.3g} s, so that t - st/2 is negative. Sample with "
+            "model.sample(initvals=fo.initvals(model)).",
+            stacklevel=2,
+        )
 
 
 def _check_options(host: Any, lapse_window: float) -> None:

@@ -47,11 +47,13 @@ def response_times(
     numpy.ndarray of matplotlib Axes
     """
     observed, predicted = _signed_times(idata, var_name)
+    if not observed.any():
+        raise ValueError("Every trial was missed, so there are no response times to plot.")
     conditions = _conditions(idata, by, observed.size)
     axes = _panels(len(conditions)) if axes is None else np.ravel(axes)
     if len(axes) != len(conditions):
         raise ValueError(f"There are {len(conditions)} conditions but {len(axes)} axes.")
-    edges = np.linspace(0, np.quantile(np.abs(observed), 0.995) * 1.05, bins + 1)
+    edges = np.linspace(0, np.quantile(np.abs(observed[observed != 0]), 0.995) * 1.05, bins + 1)
     for ax, (condition, rows) in zip(axes, conditions.items(), strict=True):
         for choice, (sign, colour) in _CHOICES.items():
             drawn = [_density(sign * draw, edges) for draw in predicted[:, rows]]

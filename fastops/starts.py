@@ -74,7 +74,8 @@ def initvals(model: Any = None) -> dict[str, np.ndarray]:
     True
     """
     model = _pymc_model(model)
-    breaches = [breach for node in _diffusion_nodes(model) for breach in _breaches(node)]
+    nodes = _diffusion_nodes(model)
+    breaches = [breach for node in nodes for breach in _breaches(node)]
     if not breaches:
         return {}
     total = pt.add(*(amount.sum() for _, amount in breaches))
@@ -95,6 +96,8 @@ def initvals(model: Any = None) -> dict[str, np.ndarray]:
     gradient = pt.grad(total, moving, disconnected_inputs="ignore")
     evaluate = compiled([total, pt.concatenate([pt.zeros(0), *(g.ravel() for g in gradient)])])
     with np.errstate(all="ignore"):
+        for node in nodes:
+            _refuse_nan(node, compiled(list(node.inputs))(start.data))
         found = _search(evaluate, start.data)
         if evaluate(found)[0] != 0:
             raise _no_start(breaches, compiled([amount for _, amount in breaches])(found))
@@ -143,12 +146,26 @@ def _breaches(node: Apply) -> list[tuple[str, TensorVariable]]:
         "`bias` - `bias_range` / 2 above 0": given["bias"] - reach,
         "`bias` + `bias_range` / 2 below 1": 1 - given["bias"] - reach,
     }
+    positive |= {f"`{n}` above 0": given[n] for n in ("deadline", "lapse_window") if n in given}
     at_least_zero = ["non_decision", "drift_sd", "bias_range", "non_decision_range", "lapse"]
     slacks = [(name, slack > 0, slack) for name, slack in positive.items()]
     slacks += [(f"`{n}` at least 0", given[n] >= 0, given[n]) for n in at_least_zero if n in given]
     if "lapse" in given:
         slacks.append(("`lapse` at most 1", given["lapse"] <= 1, 1 - given["lapse"]))
+        spare = given["deadline"] - time
+        slacks.append(("`deadline` at or after the response time", spare >= 0, spare))
     return [(name, pt.switch(holds, 0, _MARGIN - slack)) for name, holds, slack in slacks]
+
+
+def _refuse_nan(node: Apply, inputs: list[np.ndarray]) -> None:
+    """An empty cell in a covariate or a column of deadlines leaves no start to search for."""
+    for name, values in reversed(list(zip(node.op.kernel.inputs, inputs, strict=True))):
+        if (rows := np.isnan(values)).any():
+            place = f" in {name_rows(rows)}" if rows.size > 1 else ""
+            raise ValueError(
+                f"`{name}` is NaN at the default start{place}. Look for missing values in the data "
+                "that it is made from. A trial with no deadline has a `deadline` of infinity."
+            )
 
 
 def _search(shortfall: _Shortfall, point: np.ndarray) -> np.ndarray:

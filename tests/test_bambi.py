@@ -62,7 +62,17 @@ def test_the_family_reads_either_response(response, data):
     assert np.isfinite(built.compile_logp()(built.initial_point()))
 
 
+def test_choices_with_labels_of_their_own():
+    labelled = ANSWERED.assign(choice=np.where(ANSWERED.choice, "Word", "nonword"))
+    model = fo.bambi.model("drift ~ condition", labelled, upper="word")
+    np.testing.assert_array_equal(model.data.signed_rt, ANSWERED.signed)
+
+
 def test_mistakes_are_named():
+    with pytest.raises(ValueError, match="no effect without a lapse"):
+        fo.bambi.family(lapse_window=3)
+    with pytest.raises(ValueError, match="`drift` is a regression"):
+        fo.bambi.model("threshold ~ condition", ANSWERED, priors={"drift": 0})
     with pytest.raises(ValueError, match="unsigned"):
         bambi.Model("rt ~ condition", ANSWERED, fo.bambi.family()).build()
     with pytest.raises(ValueError, match="no `deadline`"):

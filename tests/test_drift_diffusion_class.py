@@ -118,12 +118,33 @@ def test_a_placeholder_is_replaced_later(placeholder):
     [
         (LONG, {}, "unsigned"),
         (1000 * SIGNED, {}, "milliseconds"),
+        (np.r_[SIGNED, -999], {}, "code for no response"),
+        (np.zeros((100, 2)), {}, "Both columns .* read as times"),
         (SIGNED, {"deadline": 1}, "after the `deadline` in row 3"),
     ],
 )
 def test_doubtful_data_in_a_variable_is_warned_of(held, params, message):
     with pm.Model(), pytest.warns(UserWarning, match=message):
         fo.DriftDiffusion("y", **FIVE | params, observed=pm.Data("trials", held))
+
+
+@pytest.mark.parametrize(
+    "observed, params",
+    [(np.r_[SIGNED, 0], {"deadline": 2000}), (SIGNED, {"lapse": 0.1, "lapse_window": 2000})],
+)
+def test_limits_in_milliseconds_are_warned_of(observed, params):
+    with pytest.warns(UserWarning, match="is 2000, but the slowest response takes 1.4 s"):
+        model_of(observed, **params)
+
+
+def test_a_block_of_nothing_but_misses():
+    expected = 50 * fo.stats.drift_diffusion.log_survival(0.5, **FIVE)
+    assert model_of(np.zeros(50), deadline=0.5).compile_logp()({}) == pytest.approx(expected)
+
+
+def test_a_numpy_zero_switches_the_lapse_off():
+    logpdf = fo.stats.drift_diffusion.logpdf
+    assert logpdf(0.9, **FIVE, lapse=np.int64(0)) == logpdf(0.9, **FIVE)
 
 
 def test_a_variable_cannot_hold_unsigned_trials():

@@ -1,6 +1,7 @@
 """Through the real HSSM."""
 
 import pickle
+import warnings
 
 import cloudpickle
 import numpy as np
@@ -74,6 +75,7 @@ def test_the_full_model_fits_under_nuts():
     assert len(fo.plots.response_times(model.traces, by=DATA.x)) == 2
 
 
+@pytest.mark.filterwarnings("ignore:Sampling cannot begin")
 def test_regressions_start_and_models_can_be_saved():
     include = [{"name": name, "formula": f"{name} ~ 1 + x"} for name in ("v", "t", "st")]
     model = hssm.HSSM(DATA, **fo.hssm.likelihood("full_ddm"), include=include, p_outlier=None)
@@ -104,6 +106,22 @@ def test_bounds_that_do_not_reach_the_trials_are_warned_of():
     include = [{"name": "v", "formula": "v ~ x", "bounds": (-1.0, 1.0)}]
     with pytest.warns(UserWarning, match="regression on `v`"):
         hssm.HSSM(DATA, **fo.hssm.likelihood(), include=include)
+
+
+@pytest.mark.parametrize("st", [0.2, {"name": "HalfNormal", "sigma": 0.3}])
+def test_a_start_too_early_for_the_range_is_warned_of_and_cured(st):
+    with pytest.warns(UserWarning, match=r"t - st/2 is negative.*fo\.initvals"):
+        model = hssm.HSSM(DATA, **fo.hssm.likelihood("full_ddm"), st=st)
+    with warnings.catch_warnings(action="ignore"):  # Of jitter, which HSSM does not use.
+        values = fo.initvals(model)
+    start = pm.initial_point.make_initial_point_fn(model=model.pymc_model, overrides=values)(0)
+    assert np.isfinite(model.pymc_model.compile_logp()(start))
+
+
+@pytest.mark.filterwarnings("error:Sampling cannot begin")
+def test_the_default_start_is_possible():
+    model = hssm.HSSM(DATA, **fo.hssm.likelihood("full_ddm"))
+    assert model.initvals["t"] > model.initvals["st"] / 2
 
 
 def test_other_models_are_refused():

@@ -37,6 +37,13 @@ def test_each_choice_has_its_share_as_area(idata):
         assert f"missed {np.mean(trials == 0):.1%}" in ax.get_title()
 
 
+def test_nothing_but_misses_has_no_times_to_plot(idata):
+    missed = idata.copy()
+    missed.observed_data["y"] = 0 * idata.observed_data["y"]
+    with pytest.raises(ValueError, match="Every trial was missed"):
+        fo.plots.response_times(missed)
+
+
 def test_quantiles_against_probability(idata):
     labels = pd.Series(np.array(["hard", "easy"])[LEVEL])
     ax = fo.plots.quantile_probability(idata, by=labels, quantiles=[0.5])

@@ -114,6 +114,22 @@ def test_priors_that_exclude_every_start_are_named():
         fo.initvals(model)
 
 
+@pytest.mark.parametrize("name", ["drift", "deadline"])
+def test_an_empty_cell_in_a_parameter_is_named(name):
+    params = {"drift": 1, "threshold": 1.2, name: np.array([2, np.nan, 2])}
+    with pm.Model() as model:
+        fo.DriftDiffusion("y", **params, non_decision=pm.HalfNormal("t"), observed=[0.9, -0.4, 1])
+    with pytest.raises(ValueError, match=f"`{name}` is NaN at the default start in row 1,"):
+        fo.initvals(model)
+
+
+def test_an_estimated_deadline_starts_after_the_slowest_response():
+    with pm.Model() as model, pytest.warns(UserWarning, match="after the `deadline`"):
+        deadline = pm.HalfNormal("deadline", 0.5)
+        fo.DriftDiffusion("y", 1, 1.2, 0.3, deadline=deadline, observed=[0.9, -0.4, 0, 2])
+    assert possible_share(model, fo.initvals(model)) >= 0.6
+
+
 def test_models_with_nothing_to_move():
     with pm.Model() as model:
         drift = pm.Normal("drift")

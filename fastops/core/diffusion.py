@@ -2,6 +2,7 @@
 
 import math
 from inspect import Parameter, Signature
+from numbers import Real
 from typing import Any
 
 from fastops.core.kernel import Kernel, built_in
@@ -32,7 +33,7 @@ def select_kernel(*args: Any, **kwargs: Any) -> tuple[Kernel, list[Any]]:
     """The cheapest kernel for the arguments of `SIGNATURE`, and its inputs in order.
 
     Any argument may come by position, as `pm.CustomDist` passes them. Arrays and tensors are
-    never inspected: only plain Python numbers count as an option that is switched off.
+    never inspected: only plain numbers count as an option that is switched off.
     """
     inputs = full_inputs(*args, **kwargs)
     *ranges_and_lapse, window, deadline = inputs[6:]
@@ -63,4 +64,4 @@ def full_inputs(*args: Any, **kwargs: Any) -> list[Any]:
 
 
 def _is(x: Any, number: float) -> bool:
-    return isinstance(x, int | float) and x == number
+    return isinstance(x, Real) and x == number

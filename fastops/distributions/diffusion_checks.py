@@ -17,13 +17,17 @@ from pytensor.tensor import TensorVariable
 
 from fastops.core import arrays
 from fastops.core.rows import name_rows
-from fastops.trials import holds_trials, signed_problems
+from fastops.trials import holds_trials, signed_problems, stray_warnings
 
 _INTERPRETED = Mode(linker="py", optimizer=None)
 _CURE = "Sample with pm.sample(initvals=fo.initvals(model))."
 # Nobody sees a stimulus and moves a finger this quickly.
 _ANTICIPATION_SECONDS = 0.1
 _ANTICIPATION_SHARE_OF_MEDIAN = 0.25
+# A limit beyond both of these is in another unit than the responses.
+_LONGEST_LIMIT_SECONDS = 100.0
+_LIMIT_OVER_SLOWEST = 50.0
+_SIGN_FIRST = "a variable must hold signed times: pm.Data(name, fo.signed_rt(rt, choice))."
 
 
 def too_fast(signed: np.ndarray, known: dict[str, np.ndarray]) -> np.ndarray:
@@ -42,13 +46,15 @@ def check_held_trials(name: str, observed: Variable) -> tuple[np.ndarray | None,
     if np.isnan(held).any():
         raise ValueError(f"The data of {name!r} is NaN in {name_rows(np.isnan(held))}.")
     if np.unique(held).size <= 1:
+        if held.shape[1:] == (2,):
+            return None, [f"Both columns of {name!r} will be read as times, as {_SIGN_FIRST}"]
         return None, []
     if holds_trials(held):
         raise ValueError(
-            f"The data of {name!r} has a column of times and one of choices, but a variable must "
-            "hold signed times: pm.Data(name, fo.signed_rt(rt, choice))."
+            f"The data of {name!r} has a column of times and one of choices, but {_SIGN_FIRST}"
         )
-    return held, [f"In the data of {name!r}: {problem}" for problem in signed_problems(held)]
+    doubts = signed_problems(held) or stray_warnings(held)
+    return held, [f"In the data of {name!r}: {doubt}" for doubt in doubts]
 
 
 def start_warnings(name: str, rv: TensorVariable, signed: np.ndarray) -> list[str]:
@@ -58,9 +64,9 @@ def start_warnings(name: str, rv: TensorVariable, signed: np.ndarray) -> list[st
     op = rv.owner.op
     params = dict(zip(op.parameters, op.dist_params(rv.owner), strict=True))
     model = pm.modelcontext(None)
-    estimated = _free_ancestors(model, list(params.values()))
+    estimated = free_ancestors(model, list(params.values()))
     try:
-        start = _at_default_start(model, estimated, params)
+        start = at_default_start(model, estimated, params)
         _, valid = arrays.evaluate(op.kernel, [signed, *start.values()])
     except (ValueError, IndexError, AssertionError):
         # The parameters rest on placeholders or minibatches that do not fit the data yet.
@@ -82,8 +88,9 @@ def start_warnings(name: str, rv: TensorVariable, signed: np.ndarray) -> list[st
             f"Sampling cannot begin at this model's default start, as {name!r} needs "
             f"{op.kernel.requirement}. {_CURE}"
         )
-    if _free_ancestors(model, [params["non_decision"]]):
+    if free_ancestors(model, [params["non_decision"]]):
         found += _anticipations(name, times, start)
+    found += _limits_in_milliseconds(name, times, start)
     # Only data in a variable can have come this far with another fault.
     for rows, cause in op.faults(signed, **start | {"non_decision": np.array(np.nan)}):
         if rows.any():
@@ -108,19 +115,37 @@ def _anticipations(name: str, times: np.ndarray, start: dict[str, np.ndarray]) -
     ]
 
 
+def _limits_in_milliseconds(
+    name: str, times: np.ndarray, start: dict[str, np.ndarray]
+) -> list[str]:
+    """Of the limits that the likelihood depends on, those far beyond every response."""
+    slowest = times.max(initial=0)
+    longest = max(_LONGEST_LIMIT_SECONDS, _LIMIT_OVER_SLOWEST * slowest)
+    for key, used in {"deadline": times == 0, "lapse_window": start.get("lapse", 0) > 0}.items():
+        limit = np.where(used, start.get(key, np.inf), np.inf)
+        if (rows := np.isfinite(limit) & (limit > longest)).any():
+            return [
+                f"The `{key}` of {name!r} is {limit[rows].max():g}, but the slowest response takes "
+                f"{slowest:g} s. It must be in seconds, not milliseconds."
+            ]
+    return []
+
+
 def _fastest(times: np.ndarray, among: np.ndarray) -> np.ndarray:
     """A mask of one row."""
     return np.arange(times.size).reshape(times.shape) == np.where(among, times, np.inf).argmin()
 
 
-def _free_ancestors(model: pm.Model, variables: list[Variable]) -> list[TensorVariable]:
+def free_ancestors(model: pm.Model, variables: list[Variable]) -> list[TensorVariable]:
+    """The model's estimated variables on which these depend."""
     used = set(ancestors(variables))
     return [rv for rv in model.free_RVs if rv in used]
 
 
-def _at_default_start(
+def at_default_start(
     model: pm.Model, estimated: list[TensorVariable], params: dict[str, Variable]
 ) -> dict[str, Any]:
+    """The values of `params` where PyMC would start `estimated`, their free ancestors."""
     outputs = list(params.values())
     if estimated:
         starts = make_initial_point_expression(
