@@ -136,6 +136,7 @@ def test_matches_pymc_closely_when_well_conditioned(name):
         {"n_outputs": 2, "dims": ("output", "point")},
         {"dims": "point", "data": True},
         {"reparameterize": False, "jitter": 0.01},
+        {"reparameterize": False, "jitter": 0.01, "n_outputs": 2, "data": True},
         {"points": (X * 4).astype(int)},
     ],
     ids=lambda options: ",".join(options),
@@ -308,7 +309,13 @@ def with_value(value):
         ({"jitter": np.nan}, "jitter must be finite"),
         ({"dims": "short"}, "'short' has length 3, but X has 11 rows"),
         ({"mean_func": pm.gp.mean.Constant(np.nan)}, "mean must be finite"),
+        ({"mean_func": pm.gp.mean.Zero() + pm.gp.mean.Linear([1, np.nan, 1])}, "'coeffs' of"),
         ({"mean_func": lambda x: np.ones(4)}, "mean has length 4"),
+        ({"mean_func": lambda x: np.ones(4), "reparameterize": False}, "mean has length 4"),
+        ({"mean_func": lambda x: x[:, :1]}, r"mean has shape \(11, 1\)"),
+        ({"cov_func": cov.ExpQuad(3, 1.0) + np.nan}, "'c' of Constant in the covariance"),
+        ({"cov_func": cov.ExpQuad(3, 1.0) + cov.WhiteNoise(np.inf)}, "'sigma' of WhiteNoise"),
+        ({"cov_func": cov.WarpedInput(3, cov.ExpQuad(3, 0.0), lambda x, _: x)}, "zero or NaN"),
         ({"cov_func": 2 * cov.ExpQuad(3, [1.0, 2.0])}, "2 length scales for 3"),
         ({"cov_func": cov.Matern32(3, np.nan)}, "zero or NaN"),
         ({"cov_func": np.inf * cov.Matern32(3, 1.0)}, "covariance must be finite"),
@@ -336,3 +343,63 @@ def test_bad_new_points_are_refused():
     model["X"].set_value(with_value(np.nan))
     with pytest.raises(ValueError, match="X must be finite"):
         logp_and_grad(model)(*point(model))
+
+
+@pytest.mark.parametrize("use", ["prior", "centred", "conditional"])
+def test_points_computed_from_replaced_data_are_checked(use):
+    with pm.Model() as model:
+        times = pm.Data("times", X[:, 0])
+        gp = fo.gp.Latent(cov_func=cov.Matern32(1, 0.5))
+        points = X[:, 1:2] if use == "conditional" else times[:, None]
+        f = gp.prior("f", points, reparameterize=use != "centred")
+        if use == "conditional":
+            f = gp.conditional("new", times[:, None])
+    draw = pm.compile([], f, mode=FUSED, random_seed=0)
+    pm.set_data({"times": X[:3, 0]}, model=model)
+    assert draw().shape == (3,)
+    pm.set_data({"times": np.array([0, np.inf, 1])}, model=model)
+    with pytest.raises(ValueError, match=r"X(new)? must be finite"):
+        draw()
+
+
+def test_latent_points_that_are_not_finite_give_nan_and_no_error():
+    with pm.Model():
+        shift = pm.Normal("shift")
+        f = fo.gp.Latent(cov_func=cov.Matern32(3, 0.5)).prior("f", pm.Data("X", X) + shift)
+    assert np.isnan(f.eval({shift: np.inf}, mode=UNFUSED)).all()
+
+
+class OwnCovariance(cov.Covariance):
+    """Reads the points in its own way."""
+
+    def __init__(self, read):
+        super().__init__(1)
+        self.read = read
+
+    def full(self, X, Xs=None):
+        x = self.read(X)
+        return pt.exp(-abs(x[:, None] - x))
+
+
+@pytest.mark.parametrize(
+    ("points", "read"),
+    [
+        (X[:, 0], lambda x: x),
+        (pd.DataFrame({"t": X[:, 0], "site": "a"}), lambda x: x["t"].to_numpy()),
+        (pytensor.shared(X), lambda x: x.get_value()[:, 0]),
+    ],
+    ids=["vector", "table", "data"],
+)
+def test_a_users_covariance_gets_the_points_as_they_are(points, read):
+    def model(latent):
+        with pm.Model() as model:
+            a = pm.Normal("a")
+            gp = latent(mean_func=pm.gp.mean.Constant([a] * N), cov_func=a * OwnCovariance(read))
+            pm.Poisson("y", pt.exp(gp.prior("f", points)), observed=Y)
+        return model
+
+    assert_same(model(pm.gp.Latent), model(fo.gp.Latent))
+
+
+def test_dims_of_none_are_no_dims():
+    assert build(fo.gp.Latent, dims=None)["f"].type == build(pm.gp.Latent)["f"].type

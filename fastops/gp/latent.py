@@ -3,6 +3,7 @@
 from typing import Any
 
 import pymc as pm
+import pytensor.tensor as pt
 from pymc.gp.util import JITTER_DEFAULT, stabilize
 from pytensor.graph.basic import Variable
 
@@ -36,10 +37,10 @@ class Latent(pm.gp.Latent):
         **kwargs: Any,
     ) -> Variable:
         X = inputs.checked_points("X", X, self.cov_func)
-        inputs.check_covariance(self.cov_func)
-        if isinstance(self.mean_func, pm.gp.mean.Constant):
-            inputs.refuse_non_finite("The mean", self.mean_func.c)
+        inputs.check_function("covariance", self.cov_func)
+        inputs.check_function("mean", self.mean_func)
         inputs.refuse_non_finite("jitter", jitter)
+        jitter = inputs.guarded(jitter, "X", X)
         return super().prior(name, X, n_outputs, reparameterize, jitter, **kwargs)
 
     def conditional(
@@ -47,10 +48,12 @@ class Latent(pm.gp.Latent):
     ) -> Variable:
         Xnew = inputs.checked_points("Xnew", Xnew, self.cov_func)
         inputs.refuse_non_finite("jitter", jitter)
+        jitter = inputs.guarded(jitter, "Xnew", Xnew)
         if given is not None and "X" in given and "f" in given:
             given = {**given, "X": inputs.checked_points("X", given["X"], self.cov_func)}
             inputs.refuse_non_finite("f", given["f"])
             _check_length("f", inputs.known_shape(given["f"])[-1], given["X"])
+            jitter = inputs.guarded(jitter, "X", given["X"])
         return super().conditional(name, Xnew, given, jitter, **kwargs)
 
     prior.__doc__ = pm.gp.Latent.prior.__doc__
@@ -65,20 +68,23 @@ class Latent(pm.gp.Latent):
         jitter: Any = JITTER_DEFAULT,
         **kwargs: Any,
     ) -> Variable:
-        if not reparameterize:
-            return super()._build_prior(name, X, n_outputs, reparameterize, jitter, **kwargs)
-
-        mean = self.mean_func(X)
-        cov = stabilize(self.cov_func(inputs.guarded("X", X)), jitter)
+        mean, cov = self.mean_func(X), stabilize(self.cov_func(X), jitter)
         for what, x in (("The mean", mean), ("The covariance", cov)):
             for length in set(inputs.known_shape(x)[-1:]) - {1}:
                 _check_length(what, length, X)
-        if "dims" in kwargs:
-            _check_dims(kwargs["dims"], X)
-        else:
-            kwargs = dict(size=(n_outputs, X.shape[0]) if n_outputs > 1 else X.shape[0], **kwargs)
+        dims = kwargs.get("dims")
+        _check_dims(dims, X)
+        sized = any(kwargs.get(key) is not None for key in ("dims", "shape", "size"))
+        if n_outputs == 1 and (not sized or isinstance(dims, str) or len(dims or ()) == 1):
+            _refuse_column(mean, X)
+        if not reparameterize:
+            means = pt.stack([mean] * n_outputs) if n_outputs > 1 else mean
+            return pm.MvNormal(name, mu=means, cov=cov, **kwargs)
+
+        if not sized:
+            kwargs["size"] = (n_outputs, X.shape[0]) if n_outputs > 1 else X.shape[0]
         v = pm.Normal(f"{name}_rotated_", mu=0.0, sigma=1.0, **kwargs)
-        return pm.Deterministic(name, mean + cholesky_product(cov, v.T).T, dims=kwargs.get("dims"))
+        return pm.Deterministic(name, mean + cholesky_product(cov, v.T).T, dims=dims)
 
     def __radd__(self, other: Any) -> Any:
         # PyMC's own sum refuses a subclass on its right.
@@ -90,6 +96,13 @@ def _check_dims(dims: Any, X: Any) -> None:
     length = pm.modelcontext(None).dim_lengths.get(last)
     if length is not None:
         _check_length(f"The dimension {last!r}", inputs.known_value(length), X)
+
+
+def _refuse_column(mean: Any, X: Any) -> None:
+    """A column would broadcast against the process, and make it a square matrix."""
+    rows = inputs.known_shape(X)[0]
+    if rows not in (None, 1) and inputs.known_shape(mean) == (rows, 1):
+        raise ValueError(f"The mean has shape {(rows, 1)}, but X needs {(rows,)}. Flatten it.")
 
 
 def _check_length(name: str, length: Any, X: Any) -> None:
