@@ -57,6 +57,14 @@ def test_strides_types_and_errors(mode):
         function(y, scales, index[1:])
 
 
+def test_numba_never_misreads_a_trusted_input():
+    value = pt.dvector()
+    function = compile_graph([value], half_normal(value, 1.0), "NUMBA")
+    function.trust_input = True
+    with pytest.raises(TypeError, match="Expected 1-d float64"):
+        function(np.ones(2, np.float32))
+
+
 def test_shapes_are_checked_when_the_graph_is_built():
     with pytest.raises(ValueError, match=r"value \(3,\), sigma \(4,\)"):
         half_normal(np.ones(3), np.ones(4))

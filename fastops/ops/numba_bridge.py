@@ -7,7 +7,7 @@ from typing import Any
 import llvmlite.binding
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import from_dtype, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 from pytensor.graph.basic import Apply
@@ -62,10 +62,27 @@ def _argument(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     return builder.bitcast(records, _POINTER)
 
 
+def _type_check(node: Apply) -> Any:
+    """A Numba function of a tuple: whether it holds arrays of the types of a node's inputs.
+
+    PyMC has PyTensor trust its inputs, and C would misread any other type.
+    """
+    declared = [(from_dtype(np.dtype(x.dtype)), x.ndim) for x in node.inputs]
+
+    @intrinsic
+    def check(_context: Any, arrays: Any) -> Any:
+        given = [(x.dtype, x.ndim) for x in arrays if isinstance(x, types.Array)]
+        return types.boolean(arrays), lambda *_: ir.Constant(ir.IntType(1), given == declared)
+
+    return check
+
+
 def _source(op: NativeOp, node: Apply) -> str:
     inputs = [f"x{i}" for i in range(len(node.inputs))]
     outputs = [f"y{i}" for i in range(len(node.outputs))]
     lines = [f"def fastops_run({', '.join(inputs)}):"]
+    expected = ", ".join(f"{x.ndim}-d {x.dtype}" for x in node.inputs)
+    lines.append(f"if not typed(({', '.join(inputs)},)): raise TypeError('Expected {expected}.')")
     for name, sources in zip(outputs, op.shape_sources(node), strict=True):
         shape = "".join("1, " if at is None else f"x{at[0]}.shape[{at[1]}], " for at in sources)
         lines.append(f"{name} = np.empty(({shape}))")
@@ -84,7 +101,7 @@ def register(op_class: type[NativeOp]) -> None:
     @register_funcify_and_cache_key(op_class)
     def funcify(op: NativeOp, node: Apply, **_: Any) -> tuple[Callable, str]:
         source, words = _source(op, node), op.words(node)
-        scope = {"np": np, "run": run, "words": words}
+        scope = {"np": np, "run": run, "words": words, "typed": _type_check(node)}
         function = compile_numba_function_src(source, "fastops_run", scope)
         key = hashlib.sha256(f"{VERSION_KEY}{name}{words.tolist()}{source}".encode()).hexdigest()
         return numba_njit(function), key
