@@ -50,7 +50,7 @@ def invalid_parameters(kernel: Kernel) -> ValueError:
 def as_numbers(values: Any, name: str) -> np.ndarray:
     """An array of a type that the driver reads."""
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(np.float64).filled(np.nan)
+        values = np.ma.filled(values.astype(np.float64), np.nan)
     array = np.asarray(values)
     if array.dtype in _NATIVE_TYPES:
         return array

@@ -36,7 +36,7 @@ def compress_rows(
     if rows < FEWEST_ROWS:
         return ndim, outputs
 
-    indexes = [index for user in [*instructions, *outputs] for index in user.indexes]
+    indexes = _indexes(instructions, outputs)
     keys = [columns[array] for array in dict.fromkeys(indexes + arrays) if array is not value]
     if _has_repeats(keys, rows):
         kept, weights = _merge(keys, columns[value] if value else None, kernel.statistics)
@@ -46,7 +46,7 @@ def compress_rows(
     if not weighted:
         if not indexes:
             return ndim, outputs
-        kept = np.lexsort([columns[index] for index in dict.fromkeys(indexes)][::-1])
+        kept = np.lexsort([columns[index] for index in indexes][::-1])
 
     chosen = {array: Input(columns[array][kept], array.dtype, (0,)) for array in arrays}
     outputs = program.substitute(outputs, {}, chosen)
@@ -60,6 +60,11 @@ def _weighted(outputs: Sequence[Output], weight: Value) -> list[Output]:
         replace(out, value=out.value and program.apply("multiply", out.value, weight))
         for out in outputs
     ]
+
+
+def _indexes(instructions: Sequence[Instruction], outputs: Sequence[Output]) -> list[Input]:
+    users: list[Instruction | Output] = [*instructions, *outputs]
+    return list(dict.fromkeys(index for user in users for index in user.indexes))
 
 
 def _as_columns(arrays: Sequence[Input], ndim: int) -> list[np.ndarray]:
@@ -113,7 +118,7 @@ def _summarised_value(
     if len(loads) != 1 or (load := loads.pop()).opcode != "load" or not load.argument.by_row:
         return None
     users = [i for i in instructions if i is not load and i.argument is load.argument]
-    if users or any(load.argument in user.indexes for user in [*instructions, *outputs]):
+    if users or load.argument in _indexes(instructions, outputs):
         return None
 
     # The degree of each result as a polynomial in the statistics; inf if it is none.
