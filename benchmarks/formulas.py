@@ -16,13 +16,14 @@ import sympy as sp
 
 from benchmarks.textbook import FAMILIES
 from fastops import _core
-from fastops.symbolic import build
+from fastops.core import compiler
+from fastops.symbolic.loading import load
 
 
 def seconds_to_compile(name: str) -> float:
     """As in a new process, but for the imports."""
-    build.load.cache_clear()
-    build._headers_digest.cache_clear()
+    load.cache_clear()
+    compiler._headers_digest.cache_clear()
     sp.core.cache.clear_cache()
     start = time.perf_counter()
     FAMILIES[name].compile()

@@ -47,21 +47,23 @@ def cache_directory() -> Path:
 
 def compiler(purpose: str) -> list[str]:
     """The command of $CC, of the system's compiler, or of the one in the ziglang package."""
-    for command in (shlex.split(os.environ.get("CC", "")), ["cc"], ["gcc"], ["clang"]):
+    # On Windows, gcc misaligns AVX vectors on the stack, and clang takes other options to link.
+    system = [] if os.name == "nt" else [["cc"], ["gcc"], ["clang"]]
+    for command in (shlex.split(os.environ.get("CC", "")), *system):
         if command and shutil.which(command[0]):
             return command
     if importlib.util.find_spec("ziglang"):
         # Zig builds for this very CPU unless told otherwise, which could widen the vectors.
         return [sys.executable, "-m", "ziglang", "cc", "-mcpu=baseline"]
     raise CompilerError(
-        f"{purpose} needs a C compiler. Install gcc or clang, "
+        f"{purpose} needs a C compiler. Install gcc or clang (not on Windows), "
         "or run: pip install 'pymc-fastops[compiler]'"
     )
 
 
 def _library(source: str, flags: list[str], purpose: str) -> Path:
     platform = [sysconfig.get_platform(), fastops.__version__, _core.ABI_DIGEST, _headers_digest()]
-    key = _digest("\0".join([source, *flags, *platform]).encode())
+    key = digest("\0".join([source, *flags, *platform]).encode())
     directory = cache_directory()
     for path in directory.glob(f"{key}-*{_SUFFIX}"):
         if path.name == _file_name(key, path):
@@ -92,7 +94,7 @@ def _library(source: str, flags: list[str], purpose: str) -> Path:
 
 
 def _file_name(key: str, library: Path) -> str:
-    return f"{key}-{_digest(library.read_bytes())}{_SUFFIX}"
+    return f"{key}-{digest(library.read_bytes())}{_SUFFIX}"
 
 
 def _remove_abandoned(directory: Path) -> None:
@@ -106,8 +108,8 @@ def _remove_abandoned(directory: Path) -> None:
 
 @cache
 def _headers_digest() -> str:
-    return _digest(b"".join(path.read_bytes() for path in sorted(INCLUDE.rglob("*.h"))))
+    return digest(b"".join(path.read_bytes() for path in sorted(INCLUDE.rglob("*.h"))))
 
 
-def _digest(content: bytes) -> str:
+def digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:20]

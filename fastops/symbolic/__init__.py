@@ -1,8 +1,8 @@
 """From a formula to a compiled kernel.
 
 `formula` checks the user's input, `lowering` turns it into a `graph` that is stable in the tails,
-`derivatives` adds the partials, `stages` and `printing` make a density file, and `build` compiles
-and loads that. `fisher`, `draws` and `distribution` are built on the kernel.
+`derivatives` adds the partials, `stages` and `printing` make a density file, and `loading` makes
+that a kernel. `fisher`, `draws` and `distribution` are built on the kernel.
 """
 
 from fastops.optional import require

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from fastops.stats.likelihood import Continuous, Discrete, Likelihood
-from fastops.symbolic import build, graph
+from fastops.symbolic import graph
 from fastops.symbolic.density import lowering_of
 from fastops.symbolic.draws import Inversion, Sampler, draw, sampler_of_variable
 from fastops.symbolic.fisher import Fisher
 from fastops.symbolic.formula import Formula, python_name, read_formula
+from fastops.symbolic.loading import load
 from fastops.symbolic.printing import density_file
 from fastops.symbolic.quadrature import Integrator
 
@@ -89,7 +90,7 @@ class CompiledFormula:
     def __init__(self, formula: Formula, sampler: Sampler | str | None, name: str) -> None:
         self.formula, self.name, self._chosen_sampler = formula, name, sampler
         self.source = density_file(formula)
-        self.kernel = build.load(self.source, formula.names, formula.requirement)
+        self.kernel = load(self.source, formula.names, formula.requirement)
 
     @cached_property
     def logp(self) -> Callable:
