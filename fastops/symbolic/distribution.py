@@ -10,6 +10,7 @@ from pymc.distributions import transforms
 from pymc.distributions.distribution import _support_point
 from pymc.distributions.shape_utils import rv_size_is_none
 from pymc.distributions.transforms import _default_transform
+from pymc.logprob.utils import CheckParameterValue
 
 from fastops.distributions.base import LARGEST_COUNT, KernelRV, distribution_of
 from fastops.distributions.observed import Fault
@@ -26,6 +27,13 @@ _IN_PYTENSOR = {"less": "lt", "less_equal": "le", "equal": "eq", "and": "and_", 
 _IN_PYTENSOR |= {"not": "invert", "vanishing_mul": "mul", "gap": "sub", "atan": "arctan"}
 
 
+class FormulaCheck(CheckParameterValue):
+    """PyTensor pastes a check's message into C source, so there it has none of the user's names."""
+
+    def c_code(self, *args: Any) -> str:
+        return CheckParameterValue("parameters that meet the formula's constraints").c_code(*args)
+
+
 class FormulaRV(KernelRV):
     __props__ = (*KernelRV.__props__, "compiled")
 
@@ -37,6 +45,10 @@ class FormulaRV(KernelRV):
     def rng_fn(self, rng: np.random.Generator, *args: Any) -> np.ndarray:
         *params, size = args
         return draw(self.kernel, self.compiled.sampler, params, size, rng)
+
+    def logp(self, value: Any, *params: Any) -> Any:
+        checked = super().logp(value, *params).owner
+        return FormulaCheck(checked.op.msg, checked.op.can_be_replaced_by_ninf)(*checked.inputs)
 
     def faults(self, value: np.ndarray, **known: np.ndarray) -> Iterator[Fault]:
         formula = self.compiled.formula

@@ -9,7 +9,10 @@ import pytensor
 import pytensor.tensor as pt
 import pytest
 import sympy as sp
+from pymc.logprob.utils import ParameterValueError
 from pytensor.compile.mode import Mode
+from pytensor.graph import FunctionGraph
+from pytensor.link.c.basic import CLinker
 
 import fastops as fo
 from benchmarks.textbook import FAMILIES
@@ -56,6 +59,19 @@ def test_impossible_data_is_refused():
         for data, cause in [([1, 2.5], "not a whole number"), ([1, 6], "outside the support")]:
             with pytest.raises(ValueError, match=f"{cause} in row 1"):
                 compiled("binomial").distribution("y", 5, pt.sigmoid(pt.dscalar()), observed=data)
+
+
+def test_names_stay_out_of_pytensors_c_source():
+    y, rate = sp.Symbol("y", positive=True), sp.Symbol("λ_secret", positive=True)
+    family = fo.from_sympy(sp.log(rate) - rate * y, y, [rate], name="Secret").distribution
+    x = pt.dscalar()
+    logp = pm.logp(family.dist(x), 1.0)
+    source = CLinker().accept(FunctionGraph([x], [logp])).get_src_code()
+    assert "the formula's constraints" in source
+    assert "secret" not in source.lower()
+    with pytest.raises(ParameterValueError, match="λ_secret > 0"):
+        logp.eval({x: -1})
+    assert pm.compile([x], logp, mode=PYTHON)(-1) == -np.inf
 
 
 @cache
