@@ -62,6 +62,23 @@ def with_complement_reduced(addition: sp.Expr) -> sp.Expr:
     return addition
 
 
+def with_logistics_merged(addition: sp.Expr) -> sp.Expr:
+    """1 / (1 + exp(a)) - 1 / (1 + exp(b)) and the like over one denominator: the 1s cancel."""
+    if not (addition.is_Add and len(addition.args) == 2):
+        return addition
+    below = [
+        factor.base
+        for term in addition.args
+        for factor in sp.Mul.make_args(term)
+        if factor.is_Pow and factor.exp == -1 and factor.base.is_Add and factor.has(sp.exp)
+    ]
+    if len(below) != 2 or below[0] == below[1] or any(len(x.args) != 2 for x in below):
+        return addition
+    first, second = (term * x for term, x in zip(addition.args, below, strict=True))
+    above = sp.Add(*(first * x for x in below[1].args), *(second * x for x in below[0].args))
+    return above / below[0] / below[1] if len(sp.Add.make_args(above)) <= 2 else addition
+
+
 def with_differences_paired(addition: Node, parameters: int) -> Node:
     """f(a + d) - f(a) as one function, for log and lgamma: at a large `a` no digit is left.
 

@@ -108,7 +108,7 @@ def log(x: Node) -> Node:
         return x.arguments[0]
     coefficient, rest = _coefficient(x)
     if coefficient == -1 and rest.operation == "expm1":
-        return Node("log1mexp", *rest.arguments)
+        return _log1mexp(*rest.arguments)
     terms = terms_of(x, whole=True)
     if terms.pop(ONE, 0) == 1:
         return Node("log1p", combine(terms))
@@ -218,6 +218,18 @@ def replace(roots: list[Node], replacements: Mapping[Node, Node]) -> list[Node]:
             arguments = [new[argument] for argument in node.arguments]
             new[node] = Node(node.operation, *arguments, data=node.data) if arguments else node
     return [new[root] for root in roots]
+
+
+def _log1mexp(x: Node) -> Node:
+    """log(1 - exp(x)). For x = -exp(u) it tends to u, which is there after x has underflowed."""
+    plain = Node("log1mexp", x)
+    coefficient, rest = _coefficient(
+        x.arguments[0] if x.operation == "gap" and x.arguments[1] == ZERO else x
+    )
+    if coefficient >= 0 or rest.operation != "exp":
+        return plain
+    u = rest.arguments[0] + math.log(-coefficient)
+    return where(compare("less", u, -40), u, plain)
 
 
 def _node(x: Node | float) -> Node:

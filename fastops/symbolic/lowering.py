@@ -244,7 +244,8 @@ class Lowering:
 
 
 def _without_cancellation(x: sp.Expr) -> sp.Expr:
-    return cancellation.with_complement_reduced(cancellation.with_erfs_merged(x))
+    x = cancellation.with_complement_reduced(cancellation.with_erfs_merged(x))
+    return cancellation.with_logistics_merged(x)
 
 
 def _one_plus_square(one: Scaled, term: Scaled) -> Scaled | None:

@@ -58,6 +58,15 @@ GROUPS = {
         (log(-a * b * c), [{"a": -1e200, "b": 1e200}]),
         (log(sp.cosh(a)) + log(sp.sinh(s)), [{"a": -900, "s": 900}, {"a": 0, "s": 1e-30}]),
     ],
+    "links": [
+        (
+            log(logistic(a - x) - logistic(b - x)),
+            [*each("x", -800, -50, 50, 800), {"x": 0, "a": 1 + 2**-16, "b": 1}],
+        ),
+        (log(exp(a) / (1 + exp(a)) - exp(b) / (1 + exp(b))), [{"a": 801, "b": 800}]),
+        (log(1 - exp(-exp(a))), each("a", -800, -720, -41, -39, 5)),
+        (log(1 - exp(-((x / s) ** t))), each("x", 1e-140, 20)),
+    ],
     "errors": [
         (log(erfc(x)), each("x", -30, 0, 30, 1e4)),
         (log(1 - erf(x)) + log(0.5 + 0.5 * erf(a)), [{"x": 30, "a": -30}]),
@@ -127,7 +136,7 @@ def test_value_and_partials(group, i):
         row = DEFAULTS | change
         logp, partials = compiled(group).stats.logp_and_grad(*row.values(), i)
         # Enough digits for 1 - erf(31), and for a difference quotient of that.
-        with mp.workdps(500 if group == "errors" and i < 4 else 300):
+        with mp.workdps(500 if group in ("errors", "links") and i < 4 else 300):
             point = [mp.mpf(value) for value in row.values()]
             right = reference(*point)
             assert logp == pytest.approx(float(right), rel=1e-11, abs=1e-11), change
