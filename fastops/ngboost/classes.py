@@ -228,7 +228,7 @@ class _ByQuadrature:
         return self._integrator.cdf(y, self._values)
 
     def sf(self, y: Any) -> np.ndarray:
-        return 1 - self.cdf(y)
+        return self._integrator.sf(y, self._values)
 
     def ppf(self, q: Any) -> np.ndarray:
         return self._integrator.quantile(q, self._values)

@@ -5,6 +5,7 @@ from typing import Any
 
 import sympy as sp
 from ngboost.scores import LogScore
+from scipy import stats
 
 from fastops.ngboost.classes import Classification, KernelScore, Made, Regression
 from fastops.ngboost.family import Family
@@ -16,7 +17,7 @@ def make_sympy_log_score(
     y: sp.Symbol,
     score_expr: Any = None,
     sympy_dist: Any = None,
-    extra_params: Sequence[Any] | None = None,
+    extra_params: Sequence[Any] | Mapping[sp.Symbol, Any] | None = None,
     name: str | None = None,
     *,
     support: Any = None,
@@ -37,7 +38,7 @@ def make_distribution(
     score_expr: Any = None,
     scipy_dist_cls: Any = None,
     scipy_kwarg_map: Mapping[str, Any] | None = None,
-    extra_params: Sequence[Any] | None = None,
+    extra_params: Sequence[Any] | Mapping[sp.Symbol, Any] | None = None,
     fit_fn: Callable | None = None,
     sample_fn: Callable | None = None,
     mean_fn: Callable | None = None,
@@ -61,7 +62,7 @@ def make_distribution(
     scipy_dist_cls, scipy_kwarg_map : optional
         The same distribution in SciPy, and its arguments as expressions in the parameters. It
         then gives the draws, the mean, the quantiles and SciPy's other methods.
-    extra_params : list of sympy.Symbol or (sympy.Symbol, default), optional
+    extra_params : list of sympy.Symbol or (sympy.Symbol, default), or dict, optional
         Parameters that are not fitted. They are keywords of the class and of its `given`.
     fit_fn : callable, optional
         ``fit_fn(Y)`` gives the internal parameters to start from. By default they are the
@@ -77,6 +78,12 @@ def make_distribution(
     """
     if (scipy_dist_cls is None) != (scipy_kwarg_map is None):
         raise ValueError("`scipy_dist_cls` and `scipy_kwarg_map` go together.")
+    if scipy_kwarg_map and isinstance(scipy_dist_cls, stats.rv_continuous | stats.rv_discrete):
+        try:
+            scipy_dist_cls(**dict.fromkeys(scipy_kwarg_map, 1))
+        except TypeError as error:
+            reason = str(error).removeprefix("_parse_args() ")
+            raise ValueError(f"With `scipy_kwarg_map`, {scipy_dist_cls.name} {reason}.") from None
     if class_prob_exprs is not None:
         if scipy_dist_cls is not None or mean_fn is not None:
             raise ValueError(

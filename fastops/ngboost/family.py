@@ -1,7 +1,7 @@
 """A compiled formula in NGBoost's terms: a score to minimise, in parameters that may be logs."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,13 +29,20 @@ class Family:
         y: sp.Symbol,
         sympy_dist: Any,
         score_expr: Any,
-        extra_params: Sequence[Any] | None,
+        extra_params: Any,
         support: Any,
     ) -> None:
         if not params or not all(_is_pair(entry) for entry in params):
             raise TypeError("`params` must be a list of pairs (symbol, log_transformed).")
+        for symbol, is_log in params:
+            if is_log not in (True, False):
+                raise TypeError(f"log_transformed of `{symbol}` is {is_log!r}, not True or False.")
         if sympy_dist is None and score_expr is None:
             raise ValueError("Give `sympy_dist` or `score_expr`.")
+        if isinstance(extra_params, Mapping):
+            extra_params = extra_params.items()
+        elif isinstance(extra_params, sp.Symbol):
+            extra_params = [extra_params]
         extras = [tuple(x) if _is_pair(x) else (x, None) for x in extra_params or []]
         symbols = [symbol for symbol, _ in [*params, *extras]]
         for symbol in [y, *symbols]:

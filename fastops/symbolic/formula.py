@@ -186,7 +186,8 @@ def _listed(given: Any) -> list[Any]:
         raise TypeError("Give a list, not a set: the order matters.")
     if given is None:
         return []
-    return [given] if isinstance(given, sp.Basic | str | bool) else list(given)
+    is_one = isinstance(given, sp.Basic | str) or not isinstance(given, Iterable)
+    return [given] if is_one else list(given)
 
 
 def _symbols(given: Any, what: str) -> list[sp.Symbol]:

@@ -103,14 +103,26 @@ class Integrator:
 
         return self._tabulated(value, params, NODES[-1], find)
 
-    def _tabulated(self, x: Any, params: Sequence[Any], nodes: int, find: Any) -> np.ndarray:
-        """Looks each of `x` up in the distribution function of its row, made once a row."""
+    def sf(self, value: Any, params: Sequence[Any]) -> np.ndarray:
+        def find(x: np.ndarray, values: np.ndarray, remaining: np.ndarray) -> np.ndarray:
+            if not self.discrete:
+                return np.interp(x, values, remaining, left=1, right=0)
+            found = np.append(remaining, 0)[np.searchsorted(values, x, side="right")]
+            return np.where(np.isnan(x), np.nan, found)
+
+        return self._tabulated(value, params, NODES[-1], find, direction=-1)
+
+    def _tabulated(
+        self, x: Any, params: Sequence[Any], nodes: int, find: Any, direction: int = 1
+    ) -> np.ndarray:
+        """Looks each of `x` up in its row's probabilities, summed once from the left or right."""
         shape, (_, *columns) = flattened([0, *params])
         owner, x = np.broadcast_arrays(np.arange(np.prod(shape, dtype=int)).reshape(shape), x)
         order = np.argsort(owner, axis=None, kind="stable").reshape(np.prod(shape, dtype=int), -1)
         queries, result = np.ravel(x).astype(float), np.empty(x.size)
         for rule in self.rules(columns, nodes=nodes):
-            cumulative = rule.weights.cumsum(axis=1) - (0 if self.discrete else rule.weights / 2)
+            cumulative = rule.weights[:, ::direction].cumsum(axis=1)[:, ::direction]
+            cumulative -= 0 if self.discrete else rule.weights / 2
             for row, values, sums in zip(rule.rows, rule.values, cumulative, strict=True):
                 result[order[row]] = find(queries[order[row]], values, sums)
         return result.reshape(x.shape)

@@ -121,8 +121,25 @@ def test_a_score_alone_gives_every_method():
     np.testing.assert_allclose([ours.mean(), ours.std()], [twin.mean(), twin.std()], rtol=1e-8)
     np.testing.assert_allclose(ours.ppf(q), twin.ppf(q), rtol=1e-4)
     np.testing.assert_allclose(ours.cdf([-1, 41]), twin.cdf([-1, 41]), atol=1e-5)
+    np.testing.assert_allclose(ours.sf([18, 41]), twin.sf([18, 41]), rtol=2e-2)
     np.random.seed(7)
     assert stats.kstest(twin.cdf(ours.sample(3000)).ravel(), "uniform").pvalue > 1e-3
+
+
+def test_the_upper_tail_of_a_count():
+    made = fo.ngboost.make_distribution([(mu, True)], y, sympy_dist=st.Poisson("Y", mu))
+    counts = np.array([-1, 0, 2.5, 24, np.nan])
+    np.testing.assert_allclose(made(np.log([[3]])).sf(counts), stats.poisson.sf(counts, 3), 1e-3)
+
+
+def test_arguments_in_other_forms_are_read_or_refused():
+    make, score = fo.ngboost.make_distribution, (y - mu) ** 2 / n
+    assert make([(mu, False)], y, score_expr=score, extra_params={n: 4}).defaults == {"n": 4}
+    assert make([(mu, False)], y, score_expr=score, extra_params=n).defaults == {"n": None}
+    with pytest.raises(TypeError, match="`mu` is 'identity'"):
+        make([(mu, "identity")], y, score_expr=score, extra_params=[n])
+    with pytest.raises(ValueError, match=r"scipy_kwarg_map.*norm.*'mean'"):
+        make([(mu, False)], y, None, score, stats.norm, {"mean": mu}, [n])
 
 
 def test_class_probabilities_alone_make_a_classifier():
