@@ -14,6 +14,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 import fastops as fo
+from fastops.core.kernel import class_name
 
 ROWS, GROUPS = 10_000, 50
 
@@ -52,7 +53,7 @@ def main() -> None:
     logging.getLogger("pymc").setLevel(logging.WARNING)
     print(f"{'microseconds a call':<24}{'written':>12}{'accelerated':>12}")
     for name, parameters in PARAMETERS.items():
-        title = name.title().replace("_", "")
+        title = class_name(name)
         ours, stock = getattr(fo, title), getattr(pm, title, stock_censored)
         data = pm.draw(
             ours.dist(**parameters(0.5, 0.5), size=ROWS), random_seed=1, mode="FAST_COMPILE"

@@ -6,7 +6,7 @@ Names load on first use, so that `fastops.stats` works without importing PyMC.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fastops.core.kernel import likelihood_names
+from fastops.core.kernel import class_name, likelihood_names
 
 if TYPE_CHECKING:  # For editors and type checkers. A name that is not here is `Any` to them.
     from fastops import bambi as bambi
@@ -41,7 +41,7 @@ _HOMES = {
     "initvals": "starts",
     "show_config": "config",
     "signed_rt": "trials",
-    **{name.title().replace("_", ""): f"distributions.{name}" for name in likelihood_names()},
+    **{class_name(name): f"distributions.{name}" for name in likelihood_names()},
 }
 __all__ = sorted(_HOMES)
 

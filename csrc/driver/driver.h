@@ -6,7 +6,7 @@
 /* What a run may need besides its arrays. Either member may be null. */
 typedef struct {
     const fo_random *random;
-    bool (*interrupted)(void); /* Asked every few thousand rows. */
+    bool (*interrupted)(void); /* Asked every few hundred blocks. */
 } fo_host;
 
 typedef int fo_driver(const fo_program *, const fo_array *, const fo_kernel *, fo_host);

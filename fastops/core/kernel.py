@@ -77,6 +77,11 @@ def likelihood_names() -> list[str]:
     return [name for name in _core.BUILT_IN if "__" not in name]
 
 
+def class_name(kernel_name: str) -> str:
+    """The name of the PyMC class that a kernel serves."""
+    return kernel_name.partition("__")[0].title().replace("_", "")
+
+
 def _members(columns: int) -> tuple[int, ...]:
     return tuple(i for i in range(columns.bit_length()) if columns >> i & 1)
 

@@ -24,7 +24,7 @@ from pytensor.tensor.random.op import RandomVariable
 
 from fastops import _core
 from fastops.core import arrays
-from fastops.core.kernel import Kernel, built_in
+from fastops.core.kernel import Kernel, built_in, class_name
 from fastops.distributions import numba_draws
 from fastops.distributions.observed import Fault, checked_observations
 from fastops.ops.density import checked_logp
@@ -50,7 +50,7 @@ class KernelRV(RandomVariable):
     def __init__(self, kernel: Kernel | None = None, **props: Any) -> None:
         self.kernel = kernel or self.kernel
         self.parameters = self.parameters or self.kernel.inputs[1:]
-        title = self.kernel.name.partition("__")[0].title().replace("_", "")
+        title = class_name(self.kernel.name)
         defaults = {
             "name": getattr(self, "name", title),
             "signature": ",".join(["()"] * len(self.parameters)) + "->()",

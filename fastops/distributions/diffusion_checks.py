@@ -8,18 +8,16 @@ import pytensor
 from pymc.data import MinibatchOp
 from pymc.initial_point import make_initial_point_expression
 from pymc.variational.minibatch_rv import MinibatchRandomVariable
-from pytensor.compile import SharedVariable
-from pytensor.compile.mode import Mode
-from pytensor.graph.basic import Constant, Variable
+from pytensor.graph.basic import Variable
 from pytensor.graph.replace import clone_replace
-from pytensor.graph.traversal import ancestors, graph_inputs
+from pytensor.graph.traversal import ancestors
 from pytensor.tensor import TensorVariable
 
 from fastops.core import arrays
 from fastops.core.rows import name_rows
+from fastops.ops.constants import INTERPRETED, is_data
 from fastops.trials import holds_trials, signed_problems, stray_warnings
 
-_INTERPRETED = Mode(linker="py", optimizer=None)
 _CURE = "Sample with pm.sample(initvals=fo.initvals(model))."
 # Nobody sees a stimulus and moves a finger this quickly.
 _ANTICIPATION_SECONDS = 0.1
@@ -40,9 +38,9 @@ def check_held_trials(name: str, observed: Variable) -> tuple[np.ndarray | None,
     """The signed times now in a `pm.Data`, or None for a placeholder, and the doubts about them."""
     if observed.owner is not None and isinstance(observed.owner.op, MinibatchOp):
         observed = observed.owner.inputs[observed.index]
-    if not all(isinstance(root, Constant | SharedVariable) for root in graph_inputs([observed])):
+    if not is_data(observed):
         return None, []
-    held = np.asarray(observed.eval(mode=_INTERPRETED), dtype=np.float64)
+    held = np.asarray(observed.eval(mode=INTERPRETED), dtype=np.float64)
     if np.isnan(held).any():
         raise ValueError(f"The data of {name!r} is NaN in {name_rows(np.isnan(held))}.")
     if np.unique(held).size <= 1:
@@ -156,4 +154,4 @@ def at_default_start(
         replacements = dict(zip(estimated, starts, strict=True))
         outputs = clone_replace(outputs, replacements, rebuild_strict=False)
     with np.errstate(all="ignore"):
-        return dict(zip(params, pytensor.function([], outputs, mode=_INTERPRETED)(), strict=True))
+        return dict(zip(params, pytensor.function([], outputs, mode=INTERPRETED)(), strict=True))

@@ -10,6 +10,7 @@ import xarray as xr
 from scipy import stats
 
 import fastops as fo
+from fastops.core.kernel import class_name
 from tests.pymc_layer.cases import REWRITTEN
 
 BOUNDED = {"mu": 0, "sigma": 1, "lower": 0, "upper": 2}
@@ -142,7 +143,7 @@ def test_float32_data_at_a_float64_bound(name, bounds, in_data):
         y = np.array(bounds, np.float32)
         y = pm.Data("data", y) if "y" in in_data else y
         held = pm.Data("bounds", bounds) if "bounds" in in_data else bounds
-        distribution = getattr(fo, name.title().replace("_", ""))
+        distribution = getattr(fo, class_name(name))
         distribution("y", 0, 1, lower=held[0], upper=held[1], observed=y)
     np.testing.assert_allclose(model.logp(sum=False)[0].eval(), right, rtol=1e-14)
 

@@ -6,7 +6,7 @@ from importlib import import_module
 
 import numpy as np
 
-from fastops.core.kernel import built_in, likelihood_names
+from fastops.core.kernel import built_in, class_name, likelihood_names
 from tests.records.workload import Workload
 
 # Takes a generator and a number of rows; gives the value and each parameter by name.
@@ -38,7 +38,7 @@ class Record:
 
     @property
     def class_name(self):
-        return self.name.title().replace("_", "")
+        return class_name(self.name)
 
     @property
     def parameters(self):

@@ -7,7 +7,7 @@
  *     survival   f (t - T + r) / r over (T - r, T), and f after T, at both boundaries
  *     CDF        f before T - r, and f (T - t) / r over (T - r, T)
  *
- * Worst measured error: 5e-9 in the log and 2e-7 in a partial, for drifts within +-30,
+ * Worst measured error: 5e-9 in the log and 4e-7 in a partial, for drifts within +-30,
  * thresholds up to 8, starts down to 1e-6 from a boundary and every valid range.
  */
 #pragma once
