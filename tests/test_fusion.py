@@ -226,7 +226,7 @@ def test_new_data_gives_new_results(layout):
         point = rng.normal(size=14) / 3
         for got, right in zip(*(function(point) for function in functions), strict=True):
             # PyMC 5 holds some constants of this density in single precision.
-            np.testing.assert_allclose(got, right, rtol=1e-7)
+            np.testing.assert_allclose(got, right, rtol=1e-7, atol=1e-8 * rows)
 
 
 def test_nutpie_fuses_and_takes_new_data():

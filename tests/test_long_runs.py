@@ -103,8 +103,11 @@ def through_stats(rng):
 
 def through_numba(rng):
     size = pt.lscalar()
-    times = fo.DriftDiffusion.dist(1, 1.5, 0.3, size=(size,), rng=pytensor.shared(rng, borrow=True))
-    return pm.compile([size], times, mode="NUMBA", random_seed=False)
+    shared = pytensor.shared(rng)
+    times = fo.DriftDiffusion.dist(1, 1.5, 0.3, size=(size,), rng=shared)
+    function = pm.compile([size], times, mode="NUMBA")
+    shared.set_value(rng, borrow=True)  # Compiling has reseeded it.
+    return function
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no interval timers")

@@ -54,7 +54,7 @@ def test_strides_types_and_errors(mode):
         with pytest.raises(IndexError, match="out of bounds"):
             function(y, scales, index)
     with pytest.raises(ValueError, match="do not match"):
-        function(y, scales, index[1:])
+        function(y, scales, index[:-1])
 
 
 def test_numba_never_misreads_a_trusted_input():

@@ -8,6 +8,7 @@ import pymc as pm
 
 import fastops as fo
 from benchmarks.likelihoods.cases import MODES, Case, Design
+from fastops.ops.constants import constant_value
 
 
 class ModelDesign(Design):
@@ -40,7 +41,7 @@ def compile_gradient(model: pm.Model, backend: str) -> Callable[[], tuple]:
     """A call that gives the logp and the gradient at a fixed point near the initial one."""
     rng = np.random.default_rng(1)
     # Every free variable is a normal with constant parameters, which spares compiling a start.
-    means = [variable.owner.inputs[2].data for variable in model.free_RVs]
+    means = [constant_value(variable.owner.inputs[2]) for variable in model.free_RVs]
     shapes = [variable.type.shape for variable in model.free_RVs]
     point = [m + rng.uniform(-0.3, 0.3, shape) for m, shape in zip(means, shapes, strict=True)]
     if backend == "JAX":

@@ -64,7 +64,7 @@ int main(void) {
     const fo_target *target = fo_targets;
     while (!target->supported()) target++;
     void *stub = (void *)missing_blas;
-    fo_gp_start(target->name, &(gp_blas){stub, stub, stub, stub, stub});
+    fo_gp_start(target->name, &(gp_blas){stub, stub, stub, NULL});
     printf("%s\n", target->name);
     fflush(stdout);
     for (;;) serve(target);
