@@ -104,7 +104,7 @@ def save_chart(found: list[Comparison], caption: str, path: Path) -> None:
         drawn.set_label(LAYOUT_TITLES[layout] if bars else None)
         axes.bar_label(drawn, [f"{figure(x)}x" for x in bars.values()], padding=3, fontsize=8)
     axes.set_xscale("log")
-    axes.set_xlim(min(1, *ratios.values()), 1.6 * max(ratios.values()))
+    axes.set_xlim(min(1, 0.6 * min(ratios.values())), 1.6 * max(ratios.values()))
     axes.xaxis.set_major_formatter("{x:g}x")
     axes.xaxis.set_minor_formatter("")
     axes.set_yticks(range(len(names)), [f"{title(name)}\nvs {peers[name]}" for name in names])
