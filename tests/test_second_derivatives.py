@@ -52,6 +52,21 @@ def test_any_location_and_scale(mu, sigma):
     assert error(got * sigma**2, right * sigma**2).max() < 1e-6
 
 
+def test_the_diffusion_with_ranges_against_second_differences_of_logp():
+    point = {"drift": 0.8, "threshold": 1.5, "non_decision": 0.2, "bias": 0.4, "drift_sd": 1.0}
+    point |= {"bias_range": 0.2, "non_decision_range": 0.2}
+    times = np.array([0.3, -0.35, 0.55, 0.9, -0.9, 2.5])
+    got = hessians(fo.ops.drift_diffusion_logp, {"value": times, **point}, list(point))
+
+    def logp(shift):
+        moved = dict(zip(point, np.array([*point.values()]) + shift, strict=True))
+        return fo.stats.drift_diffusion.logpdf(times, **moved)
+
+    steps = 5e-4 * np.eye(len(point))
+    right = [[logp(a + b) - logp(a - b) - logp(b - a) + logp(-a - b) for a in steps] for b in steps]
+    assert error(got, np.array(right) / 1e-6).max() < 1e-3
+
+
 def test_at_the_edge_of_what_is_valid():
     rows = {"value": np.array([2.0]), "psi": np.array([1.0]), "mu": np.array([3.0])}
     got = hessians(fo.ops.zero_inflated_poisson_logp, rows, ["psi", "mu"])[..., 0]
