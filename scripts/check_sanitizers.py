@@ -22,8 +22,10 @@ TESTS = [
 if __name__ == "__main__":
     copy = ROOT / "build" / "sanitized"
     shutil.rmtree(copy, ignore_errors=True)
+    # Cython's C may have been generated against another NumPy than this environment has.
+    built = shutil.ignore_patterns("*.so", "_*.c")
     for folder in ("csrc", "fastops", "tests"):
-        shutil.copytree(ROOT / folder, copy / folder, ignore=shutil.ignore_patterns("*.so"))
+        shutil.copytree(ROOT / folder, copy / folder, ignore=built)
     for file in ("setup.py", "pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / file, copy)
     flags = {"CFLAGS": FLAGS, "LDFLAGS": FLAGS, "FASTOPS_WERROR": ""}
